@@ -1,0 +1,30 @@
+"""Checks of parameters, with errors that say what is allowed."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_option(name: str, value: Any, options: Sequence[str]) -> None:
+    """Refuse a `value` that is not one of `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
+
+
+def check_positive(name: str, value: Any) -> None:
+    """Refuse a `value` that is not a finite number above zero."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number above 0; got {value!r}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Refuse a `value` that is not an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+
+
+def check_share(name: str, value: Any) -> None:
+    """Refuse a `value` that is not a number from zero to one."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
