@@ -1,0 +1,115 @@
+"""The envelope spectrum of windows, in orders of the shaft speed."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+from skxfer._validation import check_option, check_positive
+from skxfer.signal._base import WindowTransformer
+from skxfer.signal._spectrum import LOG_FLOOR, smooth_level, welch_power
+
+STEPS = 40  # bins an order
+MAX_ORDER = 64
+SEGMENT = 10  # revolutions; slip smears a fault's line over a finer resolution
+SLIP = 0.03
+# Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.
+ORDERS = np.concatenate([np.arange(8, 50) / 20, 2.5 * 1.02 ** np.arange(106)])
+
+
+def envelope_power(rows: NDArray, revolutions: NDArray) -> NDArray:
+    """Return the squared envelope's power at orders ``0, 1 / STEPS, ... MAX_ORDER``.
+
+    Zeros at the end of a row are padding, and its `revolutions` span the samples before them.
+    """
+    if np.any(revolutions <= 0):
+        raise ValueError("The revolutions column must be above 0. Cut the rows with make_windows.")
+    lengths = rows.shape[1] - np.argmax(rows[:, ::-1] != 0, axis=1)
+    power = np.empty((len(rows), MAX_ORDER * STEPS + 1), rows.dtype)
+    for length, turns in set(zip(lengths.tolist(), revolutions.tolist(), strict=True)):
+        alike = (lengths == length) & (revolutions == turns)
+        envelope = _envelope(rows[alike, :length], turns)
+        segment = min(2 * MAX_ORDER * SEGMENT, envelope.shape[1])
+        power[alike] = welch_power(envelope, segment, segment // 4, 2 * MAX_ORDER * STEPS)
+    return power + LOG_FLOOR * power.mean(axis=1, keepdims=True) + np.finfo(rows.dtype).tiny
+
+
+def _envelope(rows: NDArray, revolutions: float) -> NDArray:
+    """Return the squared envelope of the whitened rows, at ``2 * MAX_ORDER`` samples a turn."""
+    size = fft.next_fast_len(rows.shape[1], real=True)
+    turns = revolutions * size / rows.shape[1]
+    spectrum = fft.rfft(rows - rows.mean(axis=1, keepdims=True), size)
+    power = spectrum.real**2 + spectrum.imag**2
+    level = power.mean(axis=1, keepdims=True)
+    level[level == 0] = 1
+    # Dividing by the level over one order flattens the tones of shafts and gears. Half of the
+    # broad shape is put back, so that resonances count for more than bands of sensor noise.
+    local = np.abs(uniform_filter1d(power / level, max(9, round(turns) | 1), axis=1)) + LOG_FLOOR
+    spectrum *= np.exp(smooth_level(np.log(local)) / 4) / np.sqrt(local * level * size)
+    analytic = fft.ifft(spectrum, size)
+    ripple = fft.rfft(analytic.real**2 + analytic.imag**2)
+    ripple[:, 0] = 0
+    envelope = fft.irfft(ripple, max(4, round(2 * MAX_ORDER * turns)))
+    return envelope[:, : max(4, round(2 * MAX_ORDER * revolutions))]
+
+
+class EnvelopeTransformer(WindowTransformer):
+    """Envelope spectrum of each window in shaft orders, over its noise floor.
+
+    A defect strikes a fixed number of times a revolution, so its peaks stay in place when the
+    speed, the sensor or the mounting changes. The window is whitened first, so there is no band
+    to choose. Each value is the highest within 3% of its order, which allows for slip.
+
+    Parameters
+    ----------
+    revolutions : float or "column", default=20.0
+        Shaft revolutions a window. ``"column"`` reads them from the last column of `X`, which
+        :func:`make_windows` puts after the samples. Zeros that end a window are padding.
+
+    Attributes
+    ----------
+    orders_ : ndarray of shape (n_features_out,)
+        Order of each output column, from 0.4 to 20.
+    n_features_in_ : int
+        Columns of `X`.
+
+    Examples
+    --------
+    >>> turns = np.linspace(0, 20, 8000)
+    >>> noise = np.random.default_rng(0).normal(size=(1, 8000))
+    >>> envelope = EnvelopeTransformer(revolutions=20)
+    >>> peaks = envelope.fit_transform(noise * (1 + np.cos(2 * np.pi * 3.6 * turns)))[0]
+    >>> round(float(envelope.orders_[peaks == peaks.max()].mean()), 1)
+    3.6
+    """
+
+    def __init__(self, revolutions: float | str = 20.0) -> None:
+        self.revolutions = revolutions
+
+    def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
+        check_revolutions(self.revolutions)
+        self.orders_ = ORDERS.copy()
+
+    def _transform_block(self, X: NDArray) -> NDArray:
+        power = envelope_power(*split_revolutions(X, self.revolutions))[:, : 21 * STEPS]
+        edges = np.rint(STEPS * ORDERS[:, None] * [1 - SLIP, 1 + SLIP]).astype(int) + np.arange(2)
+        peaks = np.maximum.reduceat(power, edges.ravel(), axis=1)[:, ::2]
+        # Below the median, which a strong fault's harmonics and sidebands would lift.
+        floor = np.quantile(power, 0.35, axis=1, keepdims=True)
+        return np.sqrt(peaks / floor)
+
+    def _names(self, names_in: NDArray) -> list[str]:
+        return [f"envelope_{order:.2f}x" for order in self.orders_]
+
+
+def check_revolutions(revolutions: float | str) -> None:
+    """Refuse anything but a positive number or ``"column"``."""
+    if isinstance(revolutions, str):
+        check_option("revolutions, if not a number,", revolutions, ("column",))
+    else:
+        check_positive("revolutions", revolutions)
+
+
+def split_revolutions(X: NDArray, revolutions: float | str) -> tuple[NDArray, NDArray]:
+    """Return the samples of `X`, and the revolutions that each row spans."""
+    return (X[:, :-1], X[:, -1]) if revolutions == "column" else (X, np.full(len(X), revolutions))

@@ -1,0 +1,124 @@
+"""Evidence of a fault at the orders of each window's own bearing."""
+
+from dataclasses import astuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, softmax
+
+from skxfer._validation import check_option
+from skxfer.signal._base import WindowTransformer
+from skxfer.signal._envelope import STEPS, check_revolutions, envelope_power, split_revolutions
+from skxfer.signal._recording import BEARINGS, FaultOrders
+
+PARTS = ("outer", "inner", "ball", "shaft")
+SPEED_ERROR = 0.05
+# Noise alone reaches about 1.5, as the best of many trial speeds is taken.
+STANDS_OUT = 2.0
+SIDEBAND_WEIGHT = 0.2
+
+
+class FaultEvidenceTransformer(WindowTransformer):
+    """How far the envelope spectrum stands out at each fault order of the window's bearing.
+
+    The columns mean the same for every bearing, so that one type can teach another. A part's
+    score is the mean log ratio of the envelope's power to its local floor, at the first three
+    harmonics of the part's order and at their sidebands: one shaft order away for the inner race,
+    one cage order for the ball. It is taken at the best speed within 5% of the nominal one, less
+    a small penalty for the difference. ``shaft`` scores the first six shaft harmonics, so that
+    they are not taken for a fault order next to them.
+
+    Parameters
+    ----------
+    fault_orders : FaultOrders or "columns", default=None
+        The bearing; None is a 6205. ``"columns"`` reads the outer, inner, ball and cage orders
+        from the last four columns of `X`, as :func:`make_windows` writes them.
+    revolutions : float or "column", default=20.0
+        As in :class:`EnvelopeTransformer`. Its column comes before those of the orders.
+    output : {"share", "score"}, default="share"
+        ``"score"`` is 0 for a flat spectrum and above 2 for a clear fault. ``"share"`` is near 1
+        for the part that stands out most, and near 0 for all others and if none does. It
+        transfers better, as it does not tell a mild fault from a severe one.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Columns of `X`.
+
+    Examples
+    --------
+    >>> strikes = np.diff(np.floor(np.linspace(0, 20, 8001) * 3.5848))
+    >>> X = np.random.default_rng(0).normal(size=(1, 8000)) + 10 * strikes
+    >>> evidence = FaultEvidenceTransformer()
+    >>> evidence.fit_transform(X).round(1).tolist(), evidence.get_feature_names_out().tolist()
+    ([[1.0, 0.0, 0.0, 0.0]], ['outer', 'inner', 'ball', 'shaft'])
+    """
+
+    def __init__(
+        self,
+        fault_orders: FaultOrders | str | None = None,
+        *,
+        revolutions: float | str = 20.0,
+        output: str = "share",
+    ) -> None:
+        self.fault_orders = fault_orders
+        self.revolutions = revolutions
+        self.output = output
+
+    def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
+        check_revolutions(self.revolutions)
+        check_option("output", self.output, ("share", "score"))
+        if not isinstance(self.fault_orders, FaultOrders | None):
+            check_option("fault_orders, if not a FaultOrders,", self.fault_orders, ("columns",))
+            if X.shape[1] < 7 or np.any(X[:, -4:] <= 0):
+                raise ValueError(
+                    "The last four columns must be fault orders, above 0. Cut the rows with "
+                    "make_windows, from recordings that all have an rpm and fault_orders."
+                )
+
+    def _transform_block(self, X: NDArray) -> NDArray:
+        if isinstance(self.fault_orders, str):
+            X, orders = X[:, :-4], X[:, -4:]
+        else:
+            orders = np.tile(astuple(self.fault_orders or BEARINGS["6205"]), (len(X), 1))
+        scores = part_scores(envelope_power(*split_revolutions(X, self.revolutions)), orders)
+        if self.output == "score":
+            return scores
+        return softmax(4 * scores, axis=1) * expit((scores - STANDS_OUT) / 0.4)
+
+    def _names(self, names_in: NDArray) -> tuple[str, ...]:
+        return PARTS
+
+
+def part_scores(power: NDArray, orders: NDArray) -> NDArray:
+    """Score each of `PARTS`, from `envelope_power` and each row's four fault orders."""
+    ratio = log_over_floor(power)
+    errors = np.linspace(-1, 1, 41)
+    speeds, penalty = 1 + SPEED_ERROR * errors, errors**2 / 2
+    rows = np.arange(len(ratio))[:, None, None]
+
+    def comb(teeth: NDArray) -> NDArray:
+        bins = np.rint(STEPS * teeth[:, :, None] * speeds).astype(int)
+        heights = ratio[rows, bins.clip(0, ratio.shape[1] - 1)]
+        seen = bins < ratio.shape[1]
+        return (heights * seen).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+
+    outer, inner, ball, cage = orders.T[:, :, None]
+    harmonics = np.arange(1, 4)
+    combs = [comb(outer * harmonics)]
+    for teeth, spacing in ((inner * harmonics, 1), (ball * harmonics, cage)):
+        centres, sidebands = comb(teeth), comb(np.hstack([teeth - spacing, teeth + spacing]))
+        combs.append(centres + SIDEBAND_WEIGHT * np.minimum(sidebands, centres).clip(0))
+    # Every fault that the shaft carries round also raises the shaft's harmonics.
+    combs.append(comb(np.tile(np.arange(1, 7), (len(ratio), 1))) - 1)
+    return np.max(np.stack(combs, axis=1) - penalty, axis=2)
+
+
+def log_over_floor(power: NDArray) -> NDArray:
+    """Return the log of `envelope_power` over its running level, which peaks do not lift."""
+    logs = np.log(power)
+    span = 4 * STEPS
+    levels = np.median(logs[:, 1:].reshape(len(logs), -1, span), axis=2)
+    place = (np.arange(logs.shape[1]) / span - 0.5).clip(0, levels.shape[1] - 1.001)
+    below, step = place.astype(int), (place % 1).astype(logs.dtype)
+    return logs - levels[:, below] * (1 - step) - levels[:, below + 1] * step

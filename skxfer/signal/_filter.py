@@ -1,0 +1,175 @@
+"""The statistical filter: keep the frequency bands that tell conditions apart."""
+
+from collections.abc import Hashable
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+
+from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._validation import check_count, check_share
+from skxfer.domains import target_mask
+from skxfer.signal._base import WindowTransformer
+
+
+def statistical_filter(
+    signal: ArrayLike, reference: ArrayLike, *, n_bands: int = 32, threshold: float = 0.25
+) -> NDArray:
+    """Keep the bands in which one signal differs from a healthy reference.
+
+    This is the MKJDA paper's form, for looking at one signal. Before a classifier use
+    :class:`StatisticalFilter`: a mask of its own would be a fingerprint of each recording.
+
+    Parameters
+    ----------
+    signal, reference : array-like of shape (n_samples,)
+        At one sampling rate and in one unit. Their lengths may differ.
+    n_bands, threshold
+        As in :class:`StatisticalFilter`.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        The filtered signal; zero if it differs in no band.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> tone = np.sin(np.arange(8192) + np.cumsum(rng.normal(0, 0.2, 8192)))
+    >>> filtered = statistical_filter(tone + rng.normal(size=8192), rng.normal(size=8192))
+    >>> bool(np.std(filtered - tone) < 0.5)
+    True
+    """
+    _check_settings(n_bands, threshold)
+    rows, healthy = (
+        check_array(column_or_1d(x), ensure_2d=False, dtype=float, ensure_min_samples=2)[None]
+        for x in (signal, reference)
+    )
+    n_bands = min(n_bands, rows.shape[1] // 2, healthy.shape[1] // 2)
+    moments = [_band_moments(x, np.zeros(1, np.intp), n_bands) for x in (rows, healthy)]
+    index = _distinction_index(*moments)[0]
+    return _keep_bands(rows, index > threshold * index.max())[0]
+
+
+class StatisticalFilter(WindowTransformer):
+    r"""Remove the frequency bands in which the labelled classes look alike.
+
+    The distinction index of band :math:`i` between two classes is
+
+    .. math:: DI_i = |\mu_{1,i} - \mu_{2,i}| / \sqrt{\sigma_{1,i}^2 + \sigma_{2,i}^2}
+
+    with the mean and variance of the spectral amplitudes in that band. One mask is learnt from
+    the labelled rows and applied to all rows, which stay time signals.
+
+    Parameters
+    ----------
+    n_bands : int, default=32
+        Bands of equal width, at most one a frequency bin.
+    threshold : float, default=0.25
+        A band is kept if, for some pair of classes, its index reaches this share of that pair's
+        highest. So every fault keeps its own best bands, however weak it is.
+    healthy_label : str or int, default=None
+        Compare this class with each of the others. None compares every pair.
+
+    Attributes
+    ----------
+    distinction_index_ : ndarray of shape (n_pairs, n_bands)
+        The index of each pair of classes in each band.
+    pairs_ : list of tuple
+        The classes compared.
+    mask_ : ndarray of shape (n_bands,)
+        True for the bands kept.
+    n_features_in_ : int
+        Samples a window.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 256))
+    >>> X[20:] += np.sin(0.6 * np.pi * np.arange(256) + np.cumsum(rng.normal(0, 0.2, 256)))
+    >>> StatisticalFilter(n_bands=4).fit(X, [0] * 20 + [1] * 20).mask_.tolist()
+    [False, False, True, False]
+    """
+
+    def __init__(
+        self, n_bands: int = 32, *, threshold: float = 0.25, healthy_label: Hashable | None = None
+    ) -> None:
+        self.n_bands = n_bands
+        self.threshold = threshold
+        self.healthy_label = healthy_label
+
+    def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
+        _check_settings(self.n_bands, self.threshold)
+        if y is None:
+            raise ValueError("StatisticalFilter requires y to be passed, but the target y is None.")
+        labels = column_or_1d(y)
+        check_consistent_length(X, labels)
+        labelled, codes = ~target_mask(labels), np.full(len(X), -1)
+        classes, codes[labelled] = np.unique(labels[labelled], return_inverse=True)
+        names = classes.tolist()
+        if len(names) < 2:
+            raise ValueError("The labelled rows hold one class at most. Add another class.")
+        if self.healthy_label is not None and self.healthy_label not in names:
+            raise ValueError(f"healthy_label={self.healthy_label!r} is not among {names}.")
+        moments = _band_moments(X, codes, min(self.n_bands, X.shape[1] // 2))
+        pairs = combinations(range(len(names)), 2)
+        places = [(a, b) for a, b in pairs if self.healthy_label in (None, names[a], names[b])]
+        self.pairs_ = [(names[a], names[b]) for a, b in places]
+        index = _distinction_index(*moments[np.transpose(places)])
+        self.distinction_index_ = index
+        highest = index.max(axis=1, keepdims=True)
+        self.mask_ = np.any((index >= self.threshold * highest) & (highest > 0), axis=0)
+        self.mask_ |= not self.mask_.any()
+
+    def _transform_block(self, X: NDArray) -> NDArray:
+        return _keep_bands(X, self.mask_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _check_settings(n_bands: int, threshold: float) -> None:
+    check_count("n_bands", n_bands)
+    check_share("threshold", threshold)
+
+
+def _band_edges(n_samples: int, n_bands: int) -> NDArray[np.intp]:
+    """Edges of the bands among the frequency bins above 0 Hz."""
+    return np.arange(n_bands + 1) * (n_samples // 2) // n_bands
+
+
+def _band_moments(X: NDArray, codes: NDArray, n_bands: int) -> NDArray:
+    """Mean and mean square of the amplitudes in each band, of shape (n_classes, 2, n_bands).
+
+    Rows with a negative class code are left out.
+    """
+    sums = np.zeros((codes.max() + 1, 2, X.shape[1] // 2 + 1))
+    for code, total in enumerate(sums):
+        members = np.flatnonzero(codes == code)
+        for block in row_blocks(len(members), X.shape[1], CACHE_SIZED):
+            amplitude = np.abs(fft.rfft(X[members[block]], norm="ortho"))
+            total += amplitude.sum(axis=0), np.einsum("rb,rb->b", amplitude, amplitude)
+        total /= len(members)
+    edges = _band_edges(X.shape[1], n_bands)
+    return np.add.reduceat(sums[..., 1:], edges[:-1], axis=2) / np.diff(edges)
+
+
+def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
+    """Return each band's index for each pair of classes, from the moments of both."""
+    variance = first[:, 1] - first[:, 0] ** 2 + second[:, 1] - second[:, 0] ** 2
+    # Bands that hold only rounding errors, or the same amplitude throughout, stay finite.
+    highest = np.maximum(first[:, 1], second[:, 1]).max(axis=1, keepdims=True)
+    floor = 1e-12 * highest + np.finfo(float).tiny
+    return np.abs(first[:, 0] - second[:, 0]) / np.sqrt(np.maximum(variance, floor))
+
+
+def _keep_bands(rows: NDArray, mask: NDArray[np.bool_]) -> NDArray:
+    spectrum = fft.rfft(rows)
+    kept = np.repeat(mask, np.diff(_band_edges(rows.shape[1], len(mask))))
+    spectrum *= np.concatenate([[False], kept]).astype(spectrum.dtype)
+    return fft.irfft(spectrum, rows.shape[1], overwrite_x=True)

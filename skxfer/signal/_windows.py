@@ -1,0 +1,202 @@
+"""Recordings cut into rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skxfer._blocks import row_blocks
+from skxfer._validation import check_count
+from skxfer.signal._recording import Recording
+
+REVOLUTIONS = 20  # resolves fault orders that lie a tenth of an order apart
+MIN_REVOLUTIONS = 8
+LENGTH_WITHOUT_SPEED = 8192
+MIN_LENGTH = 256
+# Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
+USABLE_BAND = 0.8
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Windows cut from recordings, with where each came from.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_windows, length + n_facts)
+        `length` samples a row, of zero mean and unit variance. A shorter window ends in zeros.
+        Windows cut by revolutions are followed by their facts: the revolutions that they span,
+        then the outer, inner, ball and cage orders if every recording has them.
+    recording : ndarray of shape (n_windows,)
+        Index of each row's recording. Pass it as ``groups`` to a splitter.
+    start : ndarray of shape (n_windows,)
+        Seconds from the start of the recording to the start of the window.
+    labels : ndarray of shape (n_windows,)
+        Label of each row's recording, None where it has none.
+    length : int
+        Columns of `X` that hold samples.
+    sampling_rate : float
+        Of every row, in Hz.
+    """
+
+    X: NDArray
+    recording: NDArray[np.intp]
+    start: NDArray[np.float64]
+    labels: NDArray
+    length: int
+    sampling_rate: float
+
+
+def make_windows(
+    recordings: Sequence[Recording], length: int | None = None, *, overlap: float = 0.0
+) -> Windows:
+    """Cut recordings into windows that share one sampling rate and one gain.
+
+    Pass source and target together. If their rates differ, all are resampled through one
+    anti-alias filter to 0.8 of the lowest rate, so that no rate gives away a label.
+
+    Parameters
+    ----------
+    recordings : sequence of Recording
+        The recordings.
+    length : int, default=None
+        Samples a window. None takes 20 revolutions of each recording's own shaft if every
+        recording has an ``rpm``, and else 8,192 samples. A shorter recording is then one window.
+    overlap : float, default=0.0
+        Share of a window that the next one repeats, below 1.
+
+    Returns
+    -------
+    Windows
+        The rows, in the order of the recordings and of time.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).normal(size=4096)
+    >>> windows = make_windows([Recording(noise, 12_000), Recording(noise[:2048], 12_000)], 1024)
+    >>> windows.X.shape, windows.recording.tolist()
+    ((6, 1024), [0, 0, 0, 0, 1, 1])
+    """
+    return WindowPlan(recordings, length, overlap).windows()
+
+
+class WindowPlan:
+    """Where the windows lie. It cuts them on demand, so long recordings need little memory."""
+
+    def __init__(
+        self, recordings: Sequence[Recording], length: int | None, overlap: float = 0.0
+    ) -> None:
+        if not len(recordings) or not all(isinstance(r, Recording) for r in recordings):
+            raise ValueError("Expected a list of one or more Recording objects.")
+        if length is not None:
+            check_count("length", length, least=2)
+        if not 0 <= overlap < 1:
+            raise ValueError(f"overlap must be at least 0 and below 1; got {overlap!r}.")
+        self.recordings = recordings
+        rates = [r.sampling_rate for r in recordings]
+        # Rates read from rounded time columns differ in their last digits.
+        self._mixed = max(rates) > 1.001 * min(rates)
+        self.sampling_rate = min(rates) * (USABLE_BAND if self._mixed else 1)
+        self.has_speed = length is None and all(r.rpm for r in recordings)
+        self.has_orders = self.has_speed and all(r.fault_orders for r in recordings)
+        self.n_facts = self.has_speed + 4 * self.has_orders
+        self.dtype = np.result_type(*{r.signal.dtype for r in recordings})
+        self._sizes = [self._window_size(i, length) for i in range(len(recordings))]
+        self.length = max(self._sizes)
+        self._starts = [
+            np.arange(0, self._n_samples(r) - size + 1, max(1, round(size * (1 - overlap))))
+            for r, size in zip(recordings, self._sizes, strict=True)
+        ]
+        self.recording = np.repeat(np.arange(len(recordings)), [len(s) for s in self._starts])
+        self.start = np.concatenate(self._starts) / self.sampling_rate
+
+    def windows(self) -> Windows:
+        """Cut every window."""
+        labels = np.array([r.label for r in self.recordings])[self.recording]
+        X = np.concatenate(list(self.blocks()))
+        return Windows(X, self.recording, self.start, labels, self.length, self.sampling_rate)
+
+    def blocks(self) -> Iterator[NDArray]:
+        """Yield the rows of `Windows.X`, a block at a time."""
+        for block in row_blocks(len(self.recording), self.length):
+            owners = self.recording[block]
+            indices, counts = np.unique(owners, return_counts=True)
+            firsts = np.maximum(block.start - np.searchsorted(self.recording, indices), 0)
+            runs = zip(indices, firsts, counts, strict=True)
+            yield np.concatenate([self.cut(i, slice(first, first + n)) for i, first, n in runs])
+
+    def cut(self, index: int, which: slice) -> NDArray:
+        """Cut some consecutive windows of one recording."""
+        recording, size, starts = self.recordings[index], self._sizes[index], self._starts[index]
+        starts = starts[which]
+        if size >= MIN_LENGTH:
+            self._refuse_dropouts(index, starts)
+        span = self._span(recording, starts[0], starts[-1] + size)
+        samples = np.lib.stride_tricks.sliding_window_view(span, size)[starts - starts[0]]
+        samples -= samples.mean(axis=1, keepdims=True)
+        peaks = np.abs(samples).max(axis=1, keepdims=True)
+        samples /= np.where(peaks > 0, peaks, 1)  # so that no unit can overflow the squares
+        spread = samples.std(axis=1, keepdims=True)
+        facts: list[float] = []
+        if self.has_speed and recording.rpm:
+            facts.append(size / self.sampling_rate * recording.rpm / 60)
+        if self.has_orders and recording.fault_orders:
+            facts.extend(astuple(recording.fault_orders))
+        rows = np.zeros((len(starts), self.length + len(facts)), self.dtype)
+        rows[:, :size] = samples / np.where(spread > 0, spread, 1)
+        rows[:, self.length :] = facts
+        return rows
+
+    def _refuse_dropouts(self, index: int, starts: NDArray) -> None:
+        recording = self.recordings[index]
+        step = float(1 / self._ratio(recording))
+        for start in starts.tolist():
+            window = recording.signal[int(start * step) : int((start + self._sizes[index]) * step)]
+            if window[0] == window[-1] and np.all(window == window[0]):
+                raise ValueError(
+                    f"{self._name(index)} is constant for a whole window from "
+                    f"{start / self.sampling_rate:.3g} s. Cut that stretch out."
+                )
+
+    def _name(self, index: int) -> str:
+        return self.recordings[index].name or f"Recording {index}"
+
+    def _ratio(self, recording: Recording) -> Fraction:
+        exact = Fraction(self.sampling_rate / recording.sampling_rate if self._mixed else 1)
+        return exact.limit_denominator(max(2000, int(2 / exact)))
+
+    def _n_samples(self, recording: Recording) -> int:
+        return int(len(recording.signal) * self._ratio(recording))
+
+    def _window_size(self, index: int, length: int | None) -> int:
+        recording = self.recordings[index]
+        wanted, least = length or LENGTH_WITHOUT_SPEED, length or MIN_LENGTH
+        if self.has_speed and recording.rpm:
+            revolution = self.sampling_rate * 60 / recording.rpm
+            least = max(MIN_LENGTH, round(MIN_REVOLUTIONS * revolution))
+            wanted = max(MIN_LENGTH, round(REVOLUTIONS * revolution))
+        if self._n_samples(recording) < least:
+            speed = f" at {recording.rpm:g} rpm" if self.has_speed else ""
+            raise ValueError(
+                f"{self._name(index)} is too short: it lasts "
+                f"{recording.duration:.3g} s, and a window{speed} needs "
+                f"{least / self.sampling_rate:.3g} s."
+            )
+        return min(wanted, self._n_samples(recording))
+
+    def _span(self, recording: Recording, start: int, stop: int) -> NDArray:
+        """Samples `start` to `stop` at the shared rate."""
+        if not self._mixed:
+            return recording.signal[start:stop]
+        from scipy.signal import firwin, resample_poly  # slow to import
+
+        up, down = self._ratio(recording).as_integer_ratio()
+        reach = 24  # output samples on each side; 80 dB down by the new Nyquist frequency
+        lowpass = firwin(2 * reach * down + 1, 0.9 / down, window=("kaiser", 8.0))
+        first, last = max(0, (start - reach) // up), (stop + reach) // up + 1
+        chunk = recording.signal[first * down : last * down]
+        offset = recording.signal[: 2**14].mean()  # or the filter would ring at the two ends
+        out = resample_poly(chunk - offset, up, down, window=lowpass)
+        return out[start - first * up : stop - first * up]

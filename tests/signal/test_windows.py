@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skxfer import FaultOrders, Recording, SpectrumTransformer
+from skxfer.signal import make_windows
+
+NOISE = np.random.default_rng(0).normal(size=480_000)
+
+
+def test_windows_know_their_recording_and_time():
+    windows = make_windows([Recording(NOISE[:n], 1000) for n in (400, 250)], 200, overlap=0.5)
+    assert windows.recording.tolist() == [0, 0, 0, 1]
+    assert_allclose(windows.start, [0, 0.1, 0.2, 0])
+    assert_allclose(windows.X[1] * NOISE[100:300].std() + NOISE[100:300].mean(), NOISE[100:300])
+
+
+def test_neither_rate_nor_gain_shows_in_the_spectrum():
+    recordings = [Recording(NOISE, 48_000), Recording(1e3 * NOISE[:120_000] + 5, 12_000)]
+    windows = make_windows(recordings, 4096)
+    spectra = SpectrumTransformer().fit_transform(windows.X)
+    assert (
+        np.abs(np.subtract(*(spectra[windows.recording == i].mean(0) for i in (0, 1)))).max() < 0.25
+    )
+
+
+def test_a_tone_above_the_shared_band_does_not_alias():
+    tone = 100 * np.sin(2 * np.pi * 7000 * np.arange(len(NOISE)) / 48_000)
+    other = Recording(NOISE[:9000], 12_000)
+    clean, mixed = (
+        make_windows([Recording(x, 48_000), other], 1024).X for x in (NOISE, NOISE + tone)
+    )
+    assert np.abs(clean - mixed)[1:80].max() < 0.05
+
+
+def test_blocks_join_without_a_seam():
+    long = np.tile(NOISE[:5000], 600)
+    X = make_windows(
+        [Recording(long, 48_000), Recording(NOISE[:9000], 12_000)], 1000, overlap=0.5
+    ).X
+    assert_allclose(X[2:1190:2], np.tile(X[2], (594, 1)), atol=1e-9)
+
+
+def test_windows_span_twenty_revolutions_and_carry_their_facts():
+    orders = FaultOrders(outer=3, inner=5, ball=4, cage=0.4)
+    recordings = [
+        Recording(NOISE[:n], 6000, rpm=rpm, fault_orders=orders)
+        for n, rpm in ((6000, 1200), (3000, 2400), (3600, 1200))
+    ]
+    windows = make_windows(recordings)
+    assert_allclose(windows.X[:, 6000:], [[turns, 3, 5, 4, 0.4] for turns in (20, 20, 12)])
+    assert_array_equal(windows.X[1, 3000:6000], 0)
+
+
+def test_a_dropout_is_named():
+    signal = NOISE[:48_000] * (np.arange(48_000) < 24_000)
+    with pytest.raises(ValueError, match=r"pump is constant for a whole window from 0\.5 s"):
+        make_windows([Recording(signal, 48_000, name="pump"), Recording(NOISE, 12_000)], 960)
+
+
+def test_a_short_recording_is_named():
+    with pytest.raises(ValueError, match=r"pump is too short: it lasts 0.1 s.*600 rpm"):
+        make_windows([Recording(NOISE[:1200], 12_000, rpm=600, name="pump")])
+
+
+@pytest.mark.parametrize(
+    ("signal", "message"),
+    [([], "empty"), ([1, 1], "constant"), ([1, np.nan], "sample 1"), (np.eye(3), "one channel")],
+)
+def test_a_bad_signal_is_named(signal, message):
+    with pytest.raises(ValueError, match=f"pump: .*{message}"):
+        Recording(signal, 100, name="pump")
+
+
+def test_geometry_gives_the_published_orders_of_a_6205():
+    orders = FaultOrders.from_geometry(9, 0.3126, 1.537)
+    found = orders.outer, orders.inner, orders.ball, orders.cage
+    assert_allclose(found, (3.5848, 5.4152, 4.7135, 0.3983), atol=2e-4)
