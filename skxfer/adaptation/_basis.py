@@ -1,0 +1,133 @@
+"""The one decomposition of a fit: the principal axes of the kernel matrix's rows."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skxfer._blocks import row_blocks
+from skxfer.adaptation._kernel import Kernel, Views
+from skxfer.adaptation._mmd import group_sums
+from skxfer.adaptation._rows import Rows
+from skxfer.adaptation._survey import Survey
+from skxfer.metrics._sampling import balanced_head
+
+EXACT_MATRICES = 6  # K, its centred copy, KHK, the axes and the eigensolver's workspace
+# Separate modes span a few directions, which few landmarks find. Classes that overlap spread over
+# many, and the published iteration turns a small difference into other labels.
+LANDMARKS_IF_MATCHED = 128
+LANDMARKS = 1024
+ASSUMED_MEMORY = 2**35  # bytes, where the system does not say
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """``KHK = Q diag(variances) Qᵀ``, held as ``KQ = factor @ axes``.
+
+    A new row's line of `factor` is its kernel with the `landmarks`, times `whitening` if any.
+    """
+
+    landmarks: list[NDArray]
+    whitening: NDArray | None
+    factor: NDArray
+    axes: NDArray
+    variances: NDArray
+
+
+def check_exact_memory(n_rows: int) -> None:
+    """Refuse an exact solve that the machine's memory cannot hold."""
+    needed, held = EXACT_MATRICES * 8 * n_rows**2, ASSUMED_MEMORY
+    if hasattr(os, "sysconf"):
+        held = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > held:
+        raise ValueError(
+            f"solver='exact' needs about {needed / 2**30:.0f} GiB for {n_rows} rows, and this "
+            f"machine has {held / 2**30:.0f}. Use solver='auto', whose memory grows linearly."
+        )
+
+
+def decompose(
+    X: NDArray,
+    rows: Rows,
+    survey: Survey,
+    views: Views,
+    kernel: Kernel,
+    solver: str,
+    n_components: int,
+) -> Basis:
+    """Decompose the kernel matrix of ``X[rows.order]``, whole or through landmarks."""
+    spread_out = np.arange(len(rows.target)) % rows.n_classes
+    groups = np.r_[
+        rows.source_codes, rows.n_classes + (survey.mode if survey.matched else spread_out)
+    ]
+    weights = np.ones(len(X))
+    if not views.published:
+        # As if all classes and modes were equally frequent, or a rare one would get no axis.
+        weights = 1 / np.bincount(groups)[groups]
+        if not survey.distinct:
+            # Only the source is taught, so the noise of a few target rows must not claim the axes.
+            in_target = weights[len(rows.source) :]
+            in_target.clip(max=weights[: len(rows.source)].mean(), out=in_target)
+        weights /= weights.mean()
+    size = max(LANDMARKS_IF_MATCHED if survey.matched else LANDMARKS, 4 * n_components)
+    if solver == "exact" or (solver == "auto" and len(X) <= (1.5 if survey.matched else 3) * size):
+        return _exact_basis(X, rows.order, weights, views, kernel)
+    if len(X) > 32 * size:
+        size = max(size, 2 * LANDMARKS_IF_MATCHED)
+    # The groups' means are landmarks too: under strong noise, single rows point elsewhere.
+    group_of_row, counts = groups[np.argsort(rows.order)], np.bincount(groups)
+    means = group_sums(X, group_of_row, len(counts))[counts > 0] / counts[counts > 0, None]
+    landmarks = np.concatenate([means, X[rows.order[balanced_head(groups, size)]]])
+    return _nystroem_basis(X, rows.order, weights, views, kernel, landmarks)
+
+
+def _exact_basis(
+    X: NDArray, order: NDArray, weights: NDArray, views: Views, kernel: Kernel
+) -> Basis:
+    """Decompose the whole kernel matrix, in double precision."""
+    rows = views.split(X[order].astype(np.float64, copy=False))
+    K = np.empty((len(X), len(X)))
+    for block in row_blocks(*K.shape):
+        K[block] = kernel([part[block] for part in rows], rows)
+    roots = np.sqrt(weights)
+    centred = K - weights @ K / len(K)
+    centred *= roots
+    centred *= roots[:, None]
+    scatter = centred.T @ centred
+    del centred
+    variances, axes = _principal_axes(scatter)
+    axes *= roots[:, None]
+    return Basis(rows, None, K, axes, variances)
+
+
+def _nystroem_basis(
+    X: NDArray, order: NDArray, weights: NDArray, views: Views, kernel: Kernel, chosen: NDArray
+) -> Basis:
+    """Decompose ``K ≈ F Fᵀ``, where F comes from the kernel with the `chosen` rows."""
+    candidates = views.split(chosen)
+    inner = kernel(candidates, candidates)
+    # The ridge keeps landmarks that repeat others from amplifying rounding errors.
+    ridge = 100 * np.finfo(X.dtype).eps * np.trace(inner) / len(inner) ** 0.5 or 1
+    lower = np.linalg.cholesky(inner + ridge * np.eye(len(inner)))
+    whitening = np.linalg.inv(lower).T.astype(X.dtype)
+    landmarks = [part.astype(X.dtype, copy=False) for part in candidates]
+    factor = np.empty((len(X), len(whitening)), X.dtype)
+    gram, mean = np.zeros(whitening.shape), np.zeros(len(whitening))
+    for block in row_blocks(len(X), max(X.shape[1], len(whitening))):
+        factor[block] = kernel(views.split(X[order[block]]), landmarks) @ whitening
+        roots = np.sqrt(weights[block])
+        weighted = factor[block] * roots[:, None]
+        gram += weighted.T @ weighted
+        mean += roots @ weighted / len(X)
+    # With FᵀF = R Rᵀ, the rows of F R are the rows of K in orthonormal coordinates.
+    root = np.linalg.cholesky(gram + (1e-13 * np.trace(gram) or 1) * np.eye(len(gram)))
+    variances, axes = _principal_axes(root.T @ (gram - len(X) * np.outer(mean, mean)) @ root)
+    return Basis(landmarks, whitening, factor, root @ axes, variances)
+
+
+def _principal_axes(scatter: NDArray) -> tuple[NDArray, NDArray]:
+    """Eigenpairs above rounding error, largest first, and always at least one."""
+    variances, axes = np.linalg.eigh(scatter)
+    rank = max(1, int(np.sum(variances > 1e-14 * variances[-1])))
+    return np.maximum(variances[::-1][:rank], 1e-300), axes[:, ::-1][:, :rank].copy()

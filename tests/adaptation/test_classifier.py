@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from skxfer import MKJDAClassifier, stack_domains
+
+both_priors = pytest.mark.parametrize("prior", ["estimate", "source"])
+
+
+def fit(X_s, y_s, X_t, *_, **settings):
+    return MKJDAClassifier(**settings).fit(*stack_domains(X_s, y_s, X_t))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        None,
+        KNeighborsClassifier(1),
+        SVC(),
+        LogisticRegression(),
+        RandomForestClassifier(20),
+        make_pipeline(StandardScaler(), SVC()),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_adaptation_undoes_a_shift_with_any_classifier(blobs, estimator):
+    X_s, y_s, X_t, y_t = blobs()
+    assert MKJDAClassifier(estimator).fit(X_s, y_s).score(X_t, y_t) < 0.9
+    adapted = fit(X_s, y_s, X_t, estimator=estimator)
+    assert adapted.score(X_t, y_t) == 1
+    for method in ("predict_proba", "decision_function"):
+        assert hasattr(adapted, method) == (estimator is None or hasattr(estimator, method))
+
+
+@both_priors
+@pytest.mark.parametrize("size", [30, 120])
+def test_row_order_changes_nothing(blobs, prior, size):
+    X, y = stack_domains(*blobs((size,) * 4, (size,) * 4)[:3])
+    order = np.random.default_rng(0).permutation(len(X))
+    model = MKJDAClassifier(RandomForestClassifier(5), target_prior=prior)
+    expected, labels = model.fit(X, y).predict_proba(X), model.transduction_
+    assert_allclose(model.fit(X[order], y[order]).predict_proba(X), expected)
+    assert_array_equal(model.transduction_, labels[order])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        np.array(["z", "b", "healthy", "a"]),
+        np.array([40, 7, 1000, 3]),
+        np.array([3, 255, 1, 0], np.uint8),
+        pd.Categorical(["z", "b", "c", "a"]),
+        pd.array(["z", "b", "c", "a"], "string"),
+    ],
+    ids=["text", "gaps", "unsigned", "categorical", "pandas text"],
+)
+def test_label_type_changes_nothing(blobs, names):
+    X_s, y_s, X_t, y_t = blobs()
+    assert fit(X_s, pd.Series(names[y_s]), X_t).predict(X_t).tolist() == list(names[y_t])
+
+
+@both_priors
+@pytest.mark.parametrize("unit", [1e-9, 9.81, 1e9])
+def test_units_change_nothing(blobs, prior, unit):
+    X_s, y_s, X_t, _ = blobs()
+    expected = fit(X_s, y_s, X_t, target_prior=prior).predict_proba(X_t)
+    scaled = fit(X_s * unit, y_s, X_t * unit, target_prior=prior)
+    assert_allclose(scaled.predict_proba(X_t * unit), expected, atol=1e-4)
+
+
+def test_hidden_target_labels_change_nothing(blobs):
+    X_s, y_s, X_t, y_t = blobs()
+    X, y = stack_domains(X_s, y_s, X_t)
+    expected = MKJDAClassifier().fit(X, y).predict_proba(X)
+    for hidden in (y_t, y_t[::-1] + 7):
+        model = MKJDAClassifier().fit(X, np.r_[y_s, hidden], sample_domain=np.where(y < 0, -2, 1))
+        assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_sample_domain_is_routed_through_a_pipeline(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=0.55)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = MKJDAClassifier().set_fit_request(sample_domain=True)
+        pipeline = make_pipeline(StandardScaler(), model)
+        pipeline.fit(np.r_[X_s, X_t], np.r_[y_s, 0 * y_t], sample_domain=np.repeat([1, -1], 120))
+    assert_array_equal(pipeline.predict(X_t), y_t)
+
+
+@both_priors
+@pytest.mark.parametrize("solver", ["exact", "nystroem"])
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("case", ["repeats", "zero rows", "constant", "one row", "no rows", "rank"])
+def test_degenerate_input_works(blobs, prior, solver, kernel, case):
+    X_s, y_s, X_t, _ = blobs(shift=0)
+    if case == "repeats":
+        X_s, X_t = np.repeat(X_s[::30], 30, axis=0), np.repeat(X_t[::30], 9, axis=0)
+    elif case == "zero rows":
+        X_t[:3] = 0
+    elif case == "constant":
+        X_s[:, :5] = X_t[:, :5] = 0.3
+    elif case != "rank":
+        X_t = X_t[: case == "one row"]
+    k = 5000 if case == "rank" else 30
+    model = fit(X_s, y_s, X_t, target_prior=prior, solver=solver, kernel=kernel, n_components=k)
+    assert np.isfinite(model.transform(np.r_[X_s, X_t])).all()
+    assert model.score(X_s, y_s) > 0.95
+
+
+def test_history_follows_the_passes(blobs, capsys):
+    model = fit(*blobs(), target_prior="source", verbose=True)
+    history = model.history_
+    assert {len(values) for values in history.values()} == {model.n_iter_}
+    assert (history["balance"][0], history["changed"][0], history["changed"][-1]) == (0, 1, 0)
+    assert capsys.readouterr().out.count("[MKJDA] pass") == model.n_iter_ > 1
+
+
+def test_a_higher_regularization_leaves_more_mmd(blobs):
+    low, high = (fit(*blobs(), regularization=value).history_["mmd"][-1] for value in (0.01, 1e6))
+    assert low < 0.01 < 0.2 < high
+
+
+def test_score_skips_unlabelled_rows(blobs):
+    X, y = stack_domains(*blobs()[:3])
+    model = MKJDAClassifier().fit(X, y)
+    assert model.score(X, y) == model.score(X[np.abs(y) == 1], y[np.abs(y) == 1]) == 1
+    with pytest.raises(ValueError, match="No row has a label"):
+        model.score(X[y < 0], y[y < 0])
+
+
+def test_a_view_that_does_not_transfer_loses_weight(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=0.1)
+    first, second = blobs(seed=1)[0], blobs(seed=2)[2]
+    X_s, X_t = np.c_[X_s, first], np.c_[X_t, second]
+    model = fit(X_s, y_s, X_t, views=[slice(24), range(24, 48)])
+    assert model.view_weights_[0] > 0.7
+    assert model.score(X_t, y_t) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_components": 0}, "n_components must be an integer of at least 1"),
+        ({"regularization": 0}, "regularization must be a finite number above 0"),
+        ({"bandwidth": -1}, "bandwidth must be"),
+        ({"balance": 2}, "from 0 to 1"),
+        ({"kernel": "poly"}, "'rbf', 'linear'"),
+        ({"solver": "fast"}, "'auto', 'exact', 'nystroem'"),
+        ({"kernel_weights": [1, -1]}, "none negative"),
+        ({"views": [[99]]}, "of the 24 columns"),
+        ({"view_weights": [1, 1]}, "must hold 1 numbers"),
+        ({"estimator": LinearRegression()}, "must be a classifier"),
+    ],
+)
+def test_impossible_parameters_are_named(blobs, settings, message):
+    with pytest.raises(ValueError, match=message):
+        fit(*blobs(), **settings)
+
+
+def test_bad_rows_are_named(blobs):
+    X, y = stack_domains(*blobs()[:3])
+    cases = {
+        "NaN": (X * np.nan, y),
+        "only one class": (X, np.minimum(y, 0)),
+        "Every row is a target row": (X, 0 * y - 1),
+        "An anchor is labelled -1": (X, y, None, y < 0),
+        "one True or False a row": (X, y, None, [0, 1]),
+        "Source rows are labelled -1": (X, y, np.ones(len(y))),
+    }
+    for message, arguments in cases.items():
+        with pytest.raises(ValueError, match=message):
+            MKJDAClassifier().fit(*arguments)
