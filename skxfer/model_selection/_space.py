@@ -1,0 +1,173 @@
+"""The space in which every candidate of a search is judged."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import sha256
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import pdist, squareform
+
+from skxfer.adaptation import MKJDAClassifier
+from skxfer.adaptation._kernel import unit_rows
+from skxfer.domains import UNLABELED
+from skxfer.metrics._correlation_shift import LABEL_COST, bounded
+from skxfer.metrics._sampling import Sample
+from skxfer.metrics._sparse_pca import shared_components
+from skxfer.metrics._transport import joint_wasserstein
+from skxfer.model_selection._waveform import MIN_LENGTH, excitation, spectral_shape
+
+N_NEIGHBOURS = 10
+LOOSENESS_POWER = 0.25
+MATCH_WEIGHT = 0.1
+IMPULSIVENESS_WEIGHT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class SharedSpace:
+    """All that the scores need of a fold. None of it depends on a candidate.
+
+    Methods take `predicted`, the class codes that a candidate gives the target rows. A code above
+    the source's is a label that the fold's source rows lack.
+    """
+
+    source: Sample
+    target: NDArray  # where transport is measured
+    source_widths: NDArray  # mean distance within each source class
+    target_distances: NDArray  # in the same units
+    neighbours: NDArray  # of each target row, nearest first
+    matched: NDArray  # for each witness, the class that matching its modes gives each target row
+
+    def correlation_shift(self, predicted: NDArray) -> float:
+        """Return the joint shift, raised where predicted classes are looser than the source's.
+
+        Transport alone prefers the nearest source class, however far the target has moved. So the
+        share of predictions that differ from the matched classes is mixed in. In raw windows the
+        resonances and the excitation are two witnesses, matched apart: they fail under different
+        shifts, and where they disagree the transport decides.
+        """
+        target = Sample(self.target, predicted, np.full(len(predicted), 1 / len(predicted)))
+        distance = joint_wasserstein(self.source, target, LABEL_COST)
+        shift = bounded(distance * self._looseness(predicted) ** LOOSENESS_POWER)
+        differing = float(np.mean(predicted != self.matched))
+        return (shift + MATCH_WEIGHT * differing) / (1 + MATCH_WEIGHT)
+
+    def invented_classes(self, predicted: NDArray) -> float:
+        """Count the predicted classes, each by how far it is from being a group of its own."""
+        counts = np.bincount(predicted)
+        if counts.max() == len(predicted):
+            return 0.0
+        # A class of three rows can fill only two of a row's nearest places.
+        places = np.arange(self.neighbours.shape[1]) < np.maximum(counts[predicted, None] - 1, 1)
+        foreign = np.mean(predicted[self.neighbours] != predicted[:, None], axis=1, where=places)
+        return float(np.sum(foreign / counts[predicted]))
+
+    def _looseness(self, predicted: NDArray) -> float:
+        """Return how many times wider than the source's the predicted classes are, at least 1."""
+        known = predicted < len(self.source_widths)
+        expected = self.source_widths[predicted[known]]
+        if not expected.any():
+            return 1.0
+        found = _widths(self.target_distances, predicted)[predicted[known]]
+        return float(np.fmax(found, expected).sum() / expected.sum())
+
+
+def shared_space(X: NDArray, codes: NDArray, representation: str) -> SharedSpace:
+    """Return the space of `X`, whose first rows are source rows of the classes `codes`."""
+    X = np.ascontiguousarray(X)
+    digest = sha256(X.data)
+    digest.update(codes.tobytes())
+    return _build(_Fold((digest.digest(), X.shape, X.dtype), [X, codes]), representation)
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """A cache key that stands for a fold's contents, and hands them over once."""
+
+    key: tuple
+    contents: list[NDArray] = field(compare=False)
+
+
+# A search sends every candidate the same few folds. The cache belongs to the module because
+# parallel workers get a new copy of the scorer with each task.
+@lru_cache(maxsize=16)
+def _build(fold: _Fold, representation: str) -> SharedSpace:
+    codes, X = fold.contents.pop(), fold.contents.pop().astype(np.float64)
+    n_source = len(codes)
+    if np.all(X[0] == X[:n_source]):
+        raise ValueError("The source rows of this fold are all the same. Use fewer folds.")
+    if representation == "waveform" and X.shape[1] < MIN_LENGTH:
+        raise ValueError(
+            f"representation='waveform' needs windows of {MIN_LENGTH} samples or more; "
+            f"got {X.shape[1]}. For features, use representation='features'."
+        )
+    if representation == "waveform" or (representation == "auto" and _is_waveform(X, codes)):
+        *patterns, impulsiveness = excitation(X)
+        # Only directions from the source's mean are compared. By distance, the class with the
+        # faintest pattern would attract every row whose fault is weaker than the source's.
+        directions = np.hstack([unit_rows(_reconstructed(view, n_source)) for view in patterns])
+        points = np.hstack([directions / np.sqrt(2), IMPULSIVENESS_WEIGHT * impulsiveness])
+        X = spectral_shape(X)
+        witnesses = [[unit_rows(X)], [*patterns, impulsiveness]]
+    else:
+        points, witnesses = _reconstructed(X, n_source), [[X]]
+
+    widths = _widths(squareform(pdist(X[:n_source])), codes)
+    measured = np.isfinite(widths)
+    widths[~measured] = widths[measured].mean() if measured.any() else 0
+    distances = squareform(pdist(X[n_source:]))
+    others = np.argsort(distances - np.eye(len(distances)), axis=1, kind="stable")[:, 1:]
+    source = Sample(points[:n_source], codes, np.full(n_source, 1 / n_source))
+    neighbours = others[:, :N_NEIGHBOURS].copy()
+    matched = np.array([_matched(views, codes) for views in witnesses])
+    return SharedSpace(source, points[n_source:], widths, distances, neighbours, matched)
+
+
+def _matched(views: list[NDArray], codes: NDArray) -> NDArray:
+    labels = np.pad(codes, (0, len(views[0]) - len(codes)), constant_values=UNLABELED)
+    if not codes.any():
+        return np.zeros(len(labels) - len(codes), np.intp)
+    edges = np.cumsum([0, *(view.shape[1] for view in views)])
+    model = MKJDAClassifier(views=[slice(*pair) for pair in pairwise(edges)])
+    return model.fit(np.hstack(views), labels).transduction_[len(codes) :]
+
+
+def _reconstructed(X: NDArray, n_source: int) -> NDArray:
+    """Return the rows as CSM rebuilds them, about the source's mean and in its spread."""
+    source = X[:n_source]
+    spread = np.sqrt(source.var(axis=0).sum())
+    if spread == 0:
+        return np.zeros((len(X), 1))
+    rebuilt = np.vstack(shared_components(source, X[n_source:]).reconstructed())
+    return (rebuilt - rebuilt[:n_source].mean(axis=0)) / spread
+
+
+def _widths(distances: NDArray, codes: NDArray) -> NDArray:
+    """Return the mean distance between two rows of each class, NaN if it has no two."""
+    members = codes[:, None] == np.arange(codes.max() + 1)
+    pairs = members.sum(axis=0) * (members.sum(axis=0) - 1)
+    return np.sum(members * (distances @ members), axis=0) / np.where(pairs > 0, pairs, np.nan)
+
+
+def _is_waveform(X: NDArray, codes: NDArray) -> bool:
+    """Tell windows from features: their samples average to nothing, but their spectra differ."""
+    if X.shape[1] < MIN_LENGTH:
+        return False
+    groups = np.pad(codes + 1, (0, len(X) - len(codes)))
+    in_samples = _explained(X - X.mean(axis=1, keepdims=True), groups)
+    if in_samples > 0.2:
+        return False
+    views = (spectral_shape(X), *excitation(X)[:2])
+    in_spectra = max(_explained(view - view.mean(axis=0), groups) for view in views)
+    return in_spectra > max(in_samples, 0) + 0.01
+
+
+def _explained(X: NDArray, groups: NDArray) -> float:
+    """Return the share of the mean square of `X` that its groups' means explain beyond chance."""
+    means = np.array([X[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+    if len(X) == len(means) or not X.any():
+        return 0.0
+    return float(
+        1 - np.sum((X - means[groups]) ** 2) / (len(X) - len(means)) / np.sum(X**2) * len(X)
+    )

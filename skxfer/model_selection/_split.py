@@ -1,0 +1,228 @@
+"""Splitters for stacked source and target rows."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from skxfer._validation import check_count
+from skxfer.domains import UNLABELED, target_mask
+
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+
+class DomainKFold(BaseCrossValidator):
+    """Folds with the target and every source class on both sides, and no leak between sides.
+
+    By default whole recordings are held out, which needs `n_splits` recordings of each source
+    class and of the target. With fewer, as with one recording a class, set `gap`: each recording
+    is then cut into consecutive blocks, and the windows that overlap a test block are left out
+    of training. Blocks of one recording still share its mounting and its one bearing, so accuracy
+    on them is higher than it would be on a new recording.
+
+    Parameters
+    ----------
+    n_splits : int, default=3
+        Number of folds, at least 2.
+    gap : int, default=None
+        Cut recordings into blocks, and drop this many training rows on each side of a test
+        block. Windows of `length` samples that start `hop` apart need
+        ``ceil(length / hop) - 1``: 0 without overlap, 1 at half, 3 at three quarters.
+    unlabeled : int or str, default=-1
+        The label that marks target rows.
+
+    Examples
+    --------
+    >>> y = [0, 0, 1, 1, -1, -1]
+    >>> recording = [0, 1, 2, 3, 4, 5]
+    >>> [test.tolist() for _, test in DomainKFold(2).split(y, y, recording)]
+    [[0, 2, 4], [1, 3, 5]]
+
+    One recording a class, with windows that overlap by half:
+
+    >>> y = np.repeat([0, 1, -1], 4)
+    >>> next(DomainKFold(2, gap=1).split(y, y, groups=y))
+    (array([ 3,  7, 11]), array([0, 1, 4, 5, 8, 9]))
+    """
+
+    __metadata_request__split: ClassVar = {"groups": True, "sample_domain": True}
+
+    def __init__(self, n_splits: int = 3, *, gap: int | None = None, unlabeled: Any = UNLABELED):
+        check_count("n_splits", n_splits, least=2)
+        if gap is not None:
+            check_count("gap", gap, least=0)
+        self.n_splits = n_splits
+        self.gap = gap
+        self.unlabeled = unlabeled
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **_: Any) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+    def split(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
+    ) -> Iterator[Split]:
+        """Yield the row numbers of each training and test fold.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Source and target rows. With `gap`, each recording's rows must be in time order.
+        y : array-like of shape (n_samples,)
+            Labels, with the marker on target rows.
+        groups : array-like of shape (n_samples,)
+            The recording of each row.
+        sample_domain : array-like of shape (n_samples,), default=None
+            Negative on target rows. Overrides the marker.
+
+        Yields
+        ------
+        train, test : ndarray
+            Row numbers.
+        """
+        is_target = _both_domains(X, y, sample_domain, self.unlabeled)
+        if groups is None:
+            raise ValueError(
+                "DomainKFold needs each row's recording. Pass it as groups, as in "
+                "search.fit(X, y, groups=recording)."
+            )
+        check_consistent_length(X, groups)
+        recording = np.unique(column_or_1d(groups), return_inverse=True)[1]
+        classes, codes = np.unique(column_or_1d(y)[~is_target], return_inverse=True)
+        names = [*(f"class {label!r}" for label in classes.tolist()), "the target"]
+        stratum = np.full(len(is_target), len(classes))
+        stratum[~is_target] = codes
+
+        if self.gap is None:
+            fold = _deal_recordings(recording, stratum, self.n_splits)
+            advice = "recordings. Lower n_splits, or set gap to cut each recording into blocks"
+        else:
+            fold = _cut_blocks(recording, stratum, self.n_splits)
+            advice = "rows. Lower n_splits or gap"
+        splits = []
+        for number in range(self.n_splits):
+            test = fold == number
+            train = ~_widen(test, recording, self.gap or 0)
+            for side in (train, test):
+                if len(absent := np.setdiff1d(stratum, stratum[side])):
+                    raise ValueError(
+                        f"To be on both sides of {self.n_splits} folds, {names[absent[0]]} "
+                        f"needs more {advice}."
+                    )
+            splits.append((np.flatnonzero(train), np.flatnonzero(test)))
+        yield from splits
+
+
+class TransductiveSplit(BaseCrossValidator):
+    """One split that trains on every row and tests on every row.
+
+    The target rows to be diagnosed are the ones adapted to, and their labels are not known, so
+    a label-free scorer such as :class:`CSMScorer` needs none held out. Each candidate is fitted
+    once, exactly as it will be used. Do not use it with a scorer of source accuracy, which would
+    be measured on training rows.
+
+    Parameters
+    ----------
+    unlabeled : int or str, default=-1
+        The label that marks target rows.
+
+    Examples
+    --------
+    >>> y = [0, 1, -1]
+    >>> list(TransductiveSplit().split(y, y))
+    [(array([0, 1, 2]), array([0, 1, 2]))]
+    """
+
+    __metadata_request__split: ClassVar = {"sample_domain": True}
+
+    def __init__(self, *, unlabeled: Any = UNLABELED):
+        self.unlabeled = unlabeled
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **_: Any) -> int:
+        """Return 1."""
+        return 1
+
+    def split(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
+    ) -> Iterator[Split]:
+        """Yield all row numbers for training and for testing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Source and target rows.
+        y : array-like of shape (n_samples,)
+            Labels, with the marker on target rows.
+        groups : object, default=None
+            Ignored.
+        sample_domain : array-like of shape (n_samples,), default=None
+            Negative on target rows. Overrides the marker.
+
+        Yields
+        ------
+        train, test : ndarray of shape (n_samples,)
+            Row numbers.
+        """
+        n_rows = len(_both_domains(X, y, sample_domain, self.unlabeled))
+        yield np.arange(n_rows), np.arange(n_rows)
+
+
+def _both_domains(
+    X: Any, y: ArrayLike | None, sample_domain: ArrayLike | None, unlabeled: Any
+) -> NDArray[np.bool_]:
+    if y is None:
+        raise ValueError("The splitter needs y to tell target rows from source rows.")
+    check_consistent_length(X, y)
+    is_target = target_mask(y, sample_domain, unlabeled)
+    if is_target.all() or not is_target.any():
+        raise ValueError(
+            f"There are no {'source' if is_target.any() else 'target'} rows. Label target rows, "
+            f"and only those, {unlabeled!r} (see stack_domains), or route sample_domain here."
+        )
+    return is_target
+
+
+def _deal_recordings(recording: NDArray, stratum: NDArray, n_splits: int) -> NDArray[np.intp]:
+    """Give each recording, longest first, to the fold that has least of what it holds."""
+    counts = np.zeros((recording.max() + 1, stratum.max() + 1))
+    np.add.at(counts, (recording, stratum), 1)
+    shares = counts / counts.sum(axis=0)
+    held = np.zeros((n_splits, shares.shape[1]))
+    fold = np.empty(len(shares), np.intp)
+    for number in np.argsort(-shares.sum(axis=1), kind="stable"):
+        fold[number] = np.argmin(held @ shares[number])
+        held[fold[number]] += shares[number]
+    return fold[recording]
+
+
+def _cut_blocks(recording: NDArray, stratum: NDArray, n_splits: int) -> NDArray[np.intp]:
+    """Number the consecutive blocks of each recording, for each label that it holds."""
+    part = recording * (stratum.max() + 1) + stratum
+    order = np.argsort(part, kind="stable")
+    fold = np.empty(len(part), np.intp)
+    for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1):
+        fold[rows] = np.arange(len(rows)) * n_splits // len(rows)
+    return fold
+
+
+def _widen(test: NDArray[np.bool_], recording: NDArray, gap: int) -> NDArray[np.bool_]:
+    """Mark the rows within `gap` rows of a test row of their recording."""
+    order = np.argsort(recording, kind="stable")
+    near = test.copy()
+    for lag in range(1, min(gap, len(test)) + 1):
+        earlier, later = order[:-lag], order[lag:]
+        same = recording[earlier] == recording[later]
+        near[earlier] |= same & test[later]
+        near[later] |= same & test[earlier]
+    return near
