@@ -1,0 +1,165 @@
+"""Motor bearings from the Case Western Reserve University Bearing Data Center."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from skxfer._extras import require
+from skxfer._validation import check_option
+from skxfer.datasets._cwru_catalogue import RECORDS, RPM_AT_LOAD, SHA256, Record
+from skxfer.datasets._selection import find_files, select
+from skxfer.io._channels import Channel, choose_channel
+from skxfer.io._errors import located
+from skxfer.io._progress import Progress, reporting
+from skxfer.io._recording import read_chosen
+from skxfer.signal import Recording
+from skxfer.signal._recording import BEARINGS
+
+_URL = "https://engineering.case.edu/sites/default/files/"
+_BEARING_AT = {"DE": BEARINGS["6205"], "FE": BEARINGS["6203"]}
+_HEALTHY_RATE = 48_000
+_OTHER_MAKE_SIZE = 28
+
+Numbers = int | Collection[int] | None
+
+
+def load_cwru(
+    folder: str | PathLike[str],
+    *,
+    load: Numbers = None,
+    sensor: str = "DE",
+    size: Numbers = None,
+    fault_end: str = "DE",
+    position: Numbers = None,
+    sampling_rate: int = 12_000,
+    by_size: bool = False,
+    progress: Progress | None = None,
+) -> list[Recording]:
+    """Read the CWRU bearing recordings that a folder holds.
+
+    The data is published by the Case Western Reserve University Bearing Data Center.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds any of the files under their official names, such as ``105.mat``, at any depth.
+    load : int or collection of int, default=None
+        Motor load in hp: 0, 1, 2 or 3. By default all.
+    sensor : {"DE", "FE"}, default="DE"
+        The accelerometer at the drive end or the fan end.
+    size : int or collection of int, default=None
+        Fault diameter in mil: 7, 14, 21 or 28. By default all but 28, whose records have only the
+        drive-end sensor.
+    fault_end : {"DE", "FE"}, default="DE"
+        The bearing under test: the 6205 at the drive end or the 6203 at the fan end.
+    position : int or collection of int, default=None
+        Where an outer-race fault lies: at 3, 6 or 12 o'clock. By default all.
+    sampling_rate : {12000, 48000}, default=12000
+        Which series of fault records to read. Healthy records are at 48 kHz in either case, and
+        are returned at that rate.
+    by_size : bool, default=False
+        Add the size to the labels, as in ``"inner7"``.
+    progress : callable, default=None
+        Called as ``progress(done, total)`` after each file.
+
+    Returns
+    -------
+    list of Recording
+        Labelled "normal", "inner", "ball" or "outer", healthy first, with the load's nominal speed
+        and the fault orders of the bearing under test.
+
+    Examples
+    --------
+    >>> source = load_cwru("cwru", load=0, size=7)
+    >>> [recording.label for recording in source]
+    ['normal', 'inner', 'ball', 'outer']
+    """
+    check_option("sensor", sensor, list(_BEARING_AT))
+    paths = {int(m[1]): path for path, m in find_files(folder, r"(\d+)", "105.mat").items()}
+    present = (record for record in RECORDS if record.number in paths)
+    records = _select(present, folder, load, size, fault_end, position, sampling_rate)
+    return [
+        replace(
+            _read(paths[record.number], record, sensor),
+            rpm=RPM_AT_LOAD[record.load],
+            label=f"{record.label}{record.size}" if by_size and record.size else record.label,
+            fault_orders=_BEARING_AT[fault_end],
+            name=paths[record.number].name,
+        )
+        for record in reporting(records, progress)
+    ]
+
+
+def fetch_cwru(
+    folder: str | PathLike[str] | None = None,
+    *,
+    load: Numbers = None,
+    size: Numbers = None,
+    fault_end: str = "DE",
+    position: Numbers = None,
+    sampling_rate: int = 12_000,
+    url: str = _URL,
+    progress: bool = True,
+) -> Path:
+    """Download CWRU recordings that are not yet in a folder, for `load_cwru`.
+
+    Each download is checked against the official file's SHA-256 and appears whole or not at all.
+    Files already in the folder are left as they are. Needs the ``download`` extra.
+
+    Parameters
+    ----------
+    folder : str or path-like, default=None
+        By default ``skxfer/cwru`` in the user's cache folder.
+    load, size, fault_end, position, sampling_rate
+        Select records as in `load_cwru`.
+    url : str, default=the Bearing Data Center's address
+        The address under which the files lie, for a mirror.
+    progress : bool, default=True
+        Show a progress bar for each file on standard error.
+
+    Returns
+    -------
+    pathlib.Path
+        The folder.
+
+    Examples
+    --------
+    >>> source = load_cwru(fetch_cwru(load=0, size=7), load=0, size=7)  # doctest: +SKIP
+    """
+    records = _select(RECORDS, "CWRU", load, size, fault_end, position, sampling_rate)
+    pooch = require("pooch", "download")
+    folder = Path(pooch.os_cache("skxfer") / "cwru" if folder is None else folder).expanduser()
+    hashes = {f"{record.number}.mat": SHA256[record.number] for record in records}
+    store = pooch.create(folder, url.rstrip("/") + "/", registry=hashes, retry_if_failed=2)
+    for name in hashes:
+        if not (folder / name).exists():
+            with located(f"Could not download {store.get_url(name)}"):
+                store.fetch(name, progressbar=progress)
+    return folder
+
+
+def _select(
+    records: Iterable[Record],
+    place: object,
+    load: Numbers,
+    size: Numbers,
+    fault_end: str,
+    position: Numbers,
+    sampling_rate: int,
+) -> list[Record]:
+    check_option("fault_end", fault_end, list(_BEARING_AT))
+    if size is None:
+        records = (record for record in records if record.size != _OTHER_MAKE_SIZE)
+    wanted = {"load": load, "fault_end": fault_end, "sampling_rate": sampling_rate}
+    return select(records, wanted | {"size": size, "position": position}, place)
+
+
+def _read(path: Path, record: Record, sensor: str) -> Recording:
+    def choose(channels: list[Channel]) -> Channel:
+        # Some files also hold another record, and some hold theirs under another number.
+        own = f"X{record.number:03}_{sensor}_time"
+        has_own = any(channel.name == own for channel in channels)
+        return choose_channel(channels, own if has_own else f"{sensor}_time")
+
+    return read_chosen(path, choose, record.sampling_rate or _HEALTHY_RATE)

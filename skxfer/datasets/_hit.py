@@ -1,0 +1,74 @@
+"""Bearings on a SpectraQuest rig at the Harbin Institute of Technology."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from skxfer.datasets._selection import find_files, select
+from skxfer.io import read_recording
+from skxfer.io._progress import Progress, reporting
+from skxfer.signal import Recording
+from skxfer.signal._recording import BEARINGS
+
+_LABELS = {"": "normal", "IR": "inner", "OR": "outer"}
+
+
+class _File(NamedTuple):
+    rpm: int
+    code: str
+    size: int | None
+    path: Path
+
+
+def load_hit(
+    folder: str | PathLike[str],
+    *,
+    rpm: int | Collection[int] | None = None,
+    size: int | Collection[int] | None = None,
+    by_size: bool = False,
+    progress: Progress | None = None,
+) -> list[Recording]:
+    """Read the HIT bearing recordings that a folder holds.
+
+    The data is published by the Harbin Institute of Technology, doi:10.1088/1361-6501/ac7941.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds files named like ``Normal_600.mat`` and ``IR2_600.mat``, at any depth.
+    rpm : int or collection of int, default=None
+        Shaft speed, as in the files' names. By default all.
+    size : int or collection of int, default=None
+        The fault's arc in degrees: 2, 5 or 8. By default all.
+    by_size : bool, default=False
+        Add the size to the labels, as in ``"inner2"``.
+    progress : callable, default=None
+        Called as ``progress(done, total)`` after each file.
+
+    Returns
+    -------
+    list of Recording
+        At 51.2 kHz, labelled "normal", "inner" or "outer", with the fault orders of a 6205.
+
+    Examples
+    --------
+    >>> [recording.label for recording in load_hit("hit", rpm=600, size=2)]
+    ['normal', 'inner', 'outer']
+    """
+    found = find_files(folder, r"(?:Normal|(IR|OR)(\d+))_(\d+)", "IR2_600.mat")
+    files = sorted(
+        _File(int(m[3]), (m[1] or "").upper(), int(m[2]) if m[2] else None, path)
+        for path, m in found.items()
+    )
+    return [
+        read_recording(
+            file.path,
+            sampling_rate=51_200,
+            rpm=file.rpm,
+            label=_LABELS[file.code] + (str(file.size) if by_size and file.size else ""),
+            fault_orders=BEARINGS["6205"],
+            name=file.path.name,
+        )
+        for file in reporting(select(files, {"rpm": rpm, "size": size}, folder), progress)
+    ]

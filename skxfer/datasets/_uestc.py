@@ -1,0 +1,58 @@
+"""Bearings from the University of Electronic Science and Technology of China."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from skxfer.datasets._selection import find_files, select
+from skxfer.io import read_recording
+from skxfer.io._progress import Progress, reporting
+from skxfer.signal import Recording
+
+_LABELS = {"N": "normal", "I": "inner", "O": "outer", "B": "ball"}
+
+
+class _File(NamedTuple):
+    rpm: int
+    label: str
+    path: Path
+
+
+def load_uestc(
+    folder: str | PathLike[str],
+    *,
+    rpm: int | Collection[int] | None = None,
+    progress: Progress | None = None,
+) -> list[Recording]:
+    """Read the UESTC bearing recordings that a folder holds.
+
+    The data is published by UESTC for research, with citation of doi:10.1109/JSEN.2025.3635217.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds files named like ``I_800_1.mat``, at any depth.
+    rpm : int or collection of int, default=None
+        Nominal shaft speed, as in the files' names. By default all.
+    progress : callable, default=None
+        Called as ``progress(done, total)`` after each file.
+
+    Returns
+    -------
+    list of Recording
+        At 20 kHz, labelled "normal", "inner", "outer" or "ball". They have no fault orders, as the
+        bearing's geometry is not published.
+
+    Examples
+    --------
+    >>> [recording.label for recording in load_uestc("uestc", rpm=800)]
+    ['normal', 'inner', 'outer', 'ball']
+    """
+    found = find_files(folder, r"([NIOB])_(\d+)_\d+", "I_800_1.mat")
+    files = [_File(int(m[2]), _LABELS[m[1].upper()], path) for path, m in found.items()]
+    files.sort(key=lambda file: (file.rpm, list(_LABELS.values()).index(file.label)))
+    return [
+        read_recording(path, sampling_rate=20_000, rpm=speed, label=label, name=path.name)
+        for speed, label, path in reporting(select(files, {"rpm": rpm}, folder), progress)
+    ]

@@ -1,0 +1,128 @@
+"""Files of named arrays: MAT, NPY and NPZ."""
+
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.io import loadmat
+from scipy.io.matlab import matfile_version
+
+from skxfer._extras import require
+from skxfer.io._channels import Channel
+from skxfer.io._clock import Clock, clock_from_field
+from skxfer.io._errors import parsing
+from skxfer.io._limits import MIN_SAMPLES, check_size
+
+_MAT_HEADER_BYTES = 128
+_MAT_COMPRESSED = 15
+
+
+def read_mat(path: Path) -> list[Channel]:
+    """Read the arrays of a MATLAB file of any version, also inside structs and cells."""
+    with parsing("a MAT file"), path.open("rb") as file:
+        version = matfile_version(file)[0]
+        unpacked = 0 if version == 0 else _mat5_bytes(path) if version == 1 else _hdf5_bytes(path)
+    check_size(unpacked, "Unpacked, the file")
+    with parsing("a MAT file"):
+        if version == 2:
+            variables = dict(sorted(require("pymatreader", "formats").read_mat(path).items()))
+        else:
+            variables = loadmat(path, simplify_cells=True)
+    return _series({k: v for k, v in variables.items() if not k.startswith(("__", "#"))})
+
+
+def read_npy(path: Path) -> list[Channel]:
+    """Read a NumPy array."""
+    with parsing("an NPY file of numbers; pickled objects are never loaded"):
+        # Mapping checks the declared shape against the file's length before memory is taken.
+        array = np.array(np.lib.format.open_memmap(path, mode="r"))
+    return _series(array)
+
+
+def read_npz(path: Path) -> list[Channel]:
+    """Read the arrays of a NumPy archive."""
+    kind = "an NPZ file of numbers; pickled objects are never loaded"
+    with parsing(kind), ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_size(unpacked, "Unpacked, the file")
+    with parsing(kind), np.load(path, allow_pickle=False) as arrays:
+        variables = dict(arrays)
+    return _series(variables)
+
+
+def split_columns(name: str, array: NDArray, clocks: list[Clock]) -> list[Channel]:
+    """Split a matrix into series along its longer side."""
+    if array.ndim == 1:
+        return [Channel(name, array, clocks, named=bool(name))]
+    columns = array.T if array.shape[0] >= array.shape[1] else array
+    return [
+        Channel(name and f"{name}[{i}]", column, clocks, named=False)
+        for i, column in enumerate(columns)
+    ]
+
+
+def _series(variables: Any) -> list[Channel]:
+    series = list(_walk("", variables, []))
+    # Short vectors beside a signal are settings, such as a date or a calibration.
+    return [one for one in series if len(one.samples) >= MIN_SAMPLES] or series[:1]
+
+
+def _walk(name: str, value: Any, clocks: list[Clock]) -> Iterator[Channel]:
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {field: value[field] for field in value.dtype.names}
+    if isinstance(value, dict):
+        if isinstance(value.get("Name"), str) and value["Name"] and "Data" in value:
+            name = re.sub(r"\[\d+\]$", "", name) + f".{value['Name']}"
+        clocks = _stated_clocks(value) or clocks
+        for key, item in value.items():
+            yield from _walk(f"{name}.{key}" if name else key, item, clocks)
+    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        for i, item in enumerate(value):
+            yield from _walk(f"{name}[{i}]", item, clocks)
+    elif isinstance(value, np.ndarray) and value.size > 1 and value.dtype.kind in "fiuc":
+        array = value.squeeze()
+        if array.ndim > 2:
+            flaw = f"The array has shape {value.shape}. Save a vector, or one column a channel."
+            yield Channel(name, array.reshape(-1), flaw=flaw)
+        else:
+            yield from split_columns(name, array, clocks)
+
+
+def _stated_clocks(fields: dict[str, Any]) -> list[Clock]:
+    return [
+        clock
+        for name, value in fields.items()
+        if isinstance(value, int | float | np.number | np.ndarray)
+        if np.size(value) == 1 and np.asarray(value).dtype.kind in "fiu"
+        for clock in clock_from_field(name, float(np.asarray(value).item()))
+    ]
+
+
+def _mat5_bytes(path: Path) -> int:
+    """Add up the variables' declared sizes; `scipy.io.whosmat` does not see into structs."""
+    total = 0
+    with path.open("rb") as file:
+        tag = struct.Struct("<II" if file.read(_MAT_HEADER_BYTES).endswith(b"IM") else ">II")
+        while head := file.read(tag.size):
+            kind, n_bytes = tag.unpack(head)
+            end = file.tell() + n_bytes
+            if not n_bytes or end > path.stat().st_size:
+                raise ValueError("a variable is cut off")
+            if kind == _MAT_COMPRESSED:
+                _, n_bytes = tag.unpack(zlib.decompressobj().decompress(file.read(1024), tag.size))
+            total += n_bytes
+            file.seek(end)
+    return total
+
+
+def _hdf5_bytes(path: Path) -> int:
+    sizes: list[int] = []
+    with require("h5py", "formats").File(path) as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    return sum(sizes)

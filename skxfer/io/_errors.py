@@ -1,0 +1,33 @@
+"""Errors that say where bad input lies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place`, such as a file or a line, in front of the message of an input error."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from error
+    except OSError as error:
+        raise type(error)(f"{place}: {error.strerror or error}") from error
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a bad file into a ValueError."""
+    try:
+        yield
+    except (ImportError, PermissionError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise ValueError(f"The file is truncated, damaged or not {kind} ({cause}).") from error
+
+
+def listing(names: Sequence[object], most: int = 16) -> str:
+    """Quote the first `most` of `names` for a message."""
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
