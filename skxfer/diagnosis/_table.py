@@ -1,0 +1,14 @@
+"""Results as plain text."""
+
+from collections.abc import Sequence
+
+
+def format_table(rows: Sequence[Sequence[object]]) -> str:
+    """Align `rows`, the first of which holds the headings, with control characters escaped."""
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _printable(cell: object) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(cell))
