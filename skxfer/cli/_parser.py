@@ -1,0 +1,69 @@
+"""The command's arguments."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+_SIDES = """\
+A source or a target is any of:
+  a folder      its subfolders' names are the labels
+  a file        CSV, MAT, WAV, NPY, NPZ, TDMS, UFF or LVM
+  a manifest    a CSV file with the columns path, label, rate, rpm, channel and bearing
+  a data set    cwru:FOLDER,load=0   uestc:FOLDER,rpm=800   hit:FOLDER,rpm=600   paderborn:FOLDER
+
+If some target recordings have a label, they anchor the fit. If all have one, the labels are only
+shown beside the verdicts."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of ``skxfer demo``, ``diagnose`` and ``rank``."""
+    parser = _Parser(prog="skxfer", description="Diagnose machine faults from vibration.")
+    parser.add_argument("--version", action="version", version=f"skxfer {version('skxfer')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        style = argparse.RawDescriptionHelpFormatter
+        return commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog, formatter_class=style
+        )
+
+    demo = add("demo", "Diagnose a simulated machine from another one.")
+    demo.add_argument("--cwru", metavar="FOLDER", type=Path, help="use the CWRU files in FOLDER")
+
+    diagnose = add("diagnose", "Say what is wrong with the target machine.", _SIDES)
+    diagnose.add_argument("source", metavar="SOURCE", help="labelled recordings")
+    diagnose.add_argument("target", metavar="TARGET", help="the recordings to diagnose")
+    diagnose.add_argument("--healthy", default="normal", metavar="LABEL", help="default: normal")
+
+    rank = add("rank", "Order sources by how well they should transfer to the target.", _SIDES)
+    rank.add_argument("sources", metavar="SOURCE", nargs="+", help="labelled recordings")
+    rank.add_argument("target", metavar="TARGET", help="the recordings to diagnose")
+
+    for command in (diagnose, rank):
+        facts = command.add_argument_group("facts that the files lack")
+        for prefix, whose in (("", "both sides"), ("target-", "the target, if it differs")):
+            facts.add_argument(f"--{prefix}rate", type=float, metavar="HZ", help=f"for {whose}")
+            facts.add_argument(f"--{prefix}rpm", type=float, metavar="RPM", help="shaft speed")
+            facts.add_argument(
+                f"--{prefix}channel", type=_channel, metavar="NAME", help="or a position from 0"
+            )
+            facts.add_argument(
+                f"--{prefix}bearing", metavar="TEXT", help="6205, 6203 or 'OUTER INNER BALL CAGE'"
+            )
+    for command in (demo, diagnose, rank):
+        outputs = command.add_argument_group("files to write")
+        outputs.add_argument("--json", type=Path, metavar="FILE", help="every figure")
+        outputs.add_argument("--csv", type=Path, metavar="FILE", help="the table")
+        if command is not rank:
+            outputs.add_argument("--report", type=Path, metavar="FILE", help="an HTML page")
+    return parser
+
+
+def _channel(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text

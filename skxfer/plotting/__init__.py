@@ -1,0 +1,15 @@
+"""Plots, as Display classes. They need the ``plot`` extra."""
+
+from skxfer.plotting._adaptation import AdaptationDisplay, ConvergenceDisplay, SearchDisplay
+from skxfer.plotting._signal import EnvelopeDisplay, FilterDisplay
+from skxfer.plotting._transfer import ComponentsDisplay, RankingDisplay
+
+__all__ = [
+    "AdaptationDisplay",
+    "ComponentsDisplay",
+    "ConvergenceDisplay",
+    "EnvelopeDisplay",
+    "FilterDisplay",
+    "RankingDisplay",
+    "SearchDisplay",
+]

@@ -1,0 +1,157 @@
+"""Plots of a fitted classifier and of a search."""
+
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skxfer.adaptation import MKJDAClassifier
+from skxfer.domains import target_mask
+from skxfer.plotting._base import COLOURS, Display, plain
+
+
+@dataclass(eq=False)
+class AdaptationDisplay(Display):
+    """Source and target rows before and after adaptation, on two principal components each.
+
+    Parameters
+    ----------
+    before, after : ndarray of shape (n_samples, 2)
+        The rows.
+    labels : ndarray of shape (n_samples,)
+        The source's labels and the target's predictions.
+    is_target : ndarray of shape (n_samples,)
+        True on target rows.
+    """
+
+    before: NDArray
+    after: NDArray
+    labels: NDArray
+    is_target: NDArray
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: MKJDAClassifier | Pipeline, X: ArrayLike, y: ArrayLike, *, ax: Any = None
+    ) -> Self:
+        """Plot a fitted classifier, or a Pipeline that ends in one, on two axes."""
+        if isinstance(estimator, Pipeline):
+            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        model = _classifier(estimator)
+        is_target = target_mask(y, None, model.unlabeled)
+        labels = model.predict(X)
+        labels[~is_target] = np.asarray(y)[~is_target]
+        return cls(_plane(X), _plane(model.transform(X)), labels, is_target).plot(ax)
+
+    def _n_panels(self) -> int:
+        return 2
+
+    def _draw(self, *axes: Any) -> None:
+        for ax, points, when in zip(
+            axes, (self.before, self.after), ("Before", "After"), strict=True
+        ):
+            for label, colour in zip(np.unique(self.labels), cycle(COLOURS)):
+                source, target = (
+                    points[(self.labels == label) & (self.is_target == t)] for t in (0, 1)
+                )
+                ax.scatter(*source.T, s=110, edgecolor=colour, facecolor="none", label=plain(label))
+                ax.scatter(*target.T, s=22, color=colour, marker="x", linewidth=1, zorder=3)
+            ax.set(title=f"{when} adaptation", xlabel="Component 1", ylabel="Component 2")
+            ax.set(xticks=[], yticks=[])
+        axes[1].scatter([], [], s=110, edgecolor="0.3", facecolor="none", label="source")
+        axes[1].scatter([], [], s=22, color="0.3", marker="x", label="target, as predicted")
+        axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+
+
+@dataclass(eq=False)
+class ConvergenceDisplay(Display):
+    """Each pass's share of changed labels, balance μ and remaining MMD.
+
+    Parameters
+    ----------
+    history : dict
+        A classifier's ``history_``.
+    """
+
+    history: dict[str, NDArray]
+
+    @classmethod
+    def from_estimator(cls, estimator: MKJDAClassifier | Pipeline, *, ax: Any = None) -> Self:
+        """Plot a fitted classifier, or a Pipeline that ends in one."""
+        return cls(_classifier(estimator).history_).plot(ax)
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), passes = axes, np.arange(len(self.history["mmd"])) + 1
+        names = {"changed": "share of labels changed", "balance": "balance μ", "mmd": "MMD left"}
+        for (key, name), colour, marker in zip(names.items(), COLOURS, "os^", strict=False):
+            ax.plot(passes, self.history[key], marker=marker, color=colour, label=name)
+        ax.set(xlabel="Pass", xticks=passes[:: 1 + len(passes) // 20], title="Convergence")
+        ax.legend(frameon=False)
+
+
+@dataclass(eq=False)
+class SearchDisplay(Display):
+    """A search's score against each of its parameters, such as λ, k and the bandwidth.
+
+    Parameters
+    ----------
+    values : dict of list
+        Each candidate's value of each parameter.
+    scores : ndarray of shape (n_candidates,)
+        Their mean test scores.
+    """
+
+    values: dict[str, list]
+    scores: NDArray
+
+    @classmethod
+    def from_search(cls, search: Any, *, ax: Any = None) -> Self:
+        """Plot a fitted GridSearchCV or RandomizedSearchCV, on one axis for each parameter.
+
+        With several scorers, it shows the one that ``refit`` names.
+        """
+        check_is_fitted(search, "cv_results_")
+        results = search.cv_results_
+        key = f"mean_test_{search.refit if search.multimetric_ else 'score'}"
+        if key not in results:
+            raise ValueError("The search has several scorers. Name the one to plot in refit.")
+        names = dict.fromkeys(name for candidate in results["params"] for name in candidate)
+        values = {name: [candidate.get(name) for candidate in results["params"]] for name in names}
+        return cls(values, results[key]).plot(ax)
+
+    def _n_panels(self) -> int:
+        return len(self.values)
+
+    def _draw(self, *axes: Any) -> None:
+        for ax, (name, values) in zip(axes, self.values.items(), strict=True):
+            numeric = all(isinstance(value, int | float | np.number) for value in values)
+            places = np.array(values if numeric else [plain(value) for value in values])
+            steps = np.unique(places)
+            best = [np.fmax.reduce(self.scores[places == step]) for step in steps]
+            ax.plot(steps, best, "o-", color=COLOURS[0], label="best at each value", zorder=3)
+            ax.scatter(places, self.scores, s=14, color="0.65", label="candidates")
+            if numeric and steps[0] > 0 and steps[-1] > 10 * steps[0]:
+                ax.set_xscale("log")
+            if numeric and len(steps) <= 8:
+                ax.set_xticks(steps, [f"{step:.3g}" for step in steps])
+                ax.minorticks_off()
+            ax.set_xlabel(name.split("__")[-1])
+        axes[0].set_ylabel("Score (higher is better)")
+        axes[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+
+
+def _classifier(estimator: MKJDAClassifier | Pipeline) -> MKJDAClassifier:
+    model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if not isinstance(model, MKJDAClassifier):
+        raise ValueError(f"Expected an MKJDAClassifier, or a Pipeline that ends in one: {model!r}.")
+    check_is_fitted(model)
+    return model
+
+
+def _plane(X: ArrayLike) -> NDArray:
+    padded = np.pad(np.asarray(X, float), ((0, 0), (0, 1)))  # so that one column is enough
+    return np.asarray(PCA(2, random_state=0).fit_transform(padded))

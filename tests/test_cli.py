@@ -1,0 +1,148 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.io import wavfile
+
+from skxfer.cli import main
+from skxfer.datasets import simulate_domain
+
+NAMES = ["=A1", "<b>", "ä; @x", "plain"]
+CLASSES = ["normal", "inner", "outer", "ball"]
+FACTS = ["--rpm", "1800", "--target-rpm", "1300", "--bearing", "6205"]
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    """A labelled folder of WAV files, and a folder of CSV files with a time column."""
+    monkeypatch.chdir(tmp_path)
+    for recording in simulate_domain(duration=2):
+        Path("rig", recording.label).mkdir(parents=True)
+        wavfile.write(f"rig/{recording.label}/a.wav", 12_000, recording.signal)
+    Path("pump").mkdir()
+    target = simulate_domain(machine=3, rpm=1300, duration=2, sampling_rate=10_000)
+    for name, recording in zip(NAMES, target, strict=True):
+        table = np.column_stack([np.arange(20_000) / 10_000, recording.signal])
+        np.savetxt(f"pump/{name}.csv", table, "%.5f", ",", header="time (s),acc", comments="")
+
+
+def test_demo_says_that_it_is_simulated_and_needs_no_extra():
+    script = """
+import runpy, sys
+
+class NoExtras:
+    def find_spec(self, name, *_):
+        if name in {"pandas", "matplotlib", "pywt", "pooch", "dask", "h5py"}:
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, NoExtras())
+runpy.run_module("skxfer", run_name="__main__")
+"""
+    run = subprocess.run([sys.executable, "-c", script, "demo"], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert run.stdout.startswith("Simulated data")
+    assert re.findall(r"recording \d  (\w+)", run.stdout) == CLASSES
+
+
+def test_files_to_a_report_in_which_names_stay_text(folders, capsys):
+    outputs = ["--json", "o.json", "--csv", "o.csv", "--report", "o.html"]
+    assert main(["diagnose", "rig", "pump", *FACTS, *outputs]) == 0
+    assert re.search(r"=A1\.csv +normal", capsys.readouterr().out)
+    found = json.loads(Path("o.json").read_text())["recordings"]
+    assert {r["name"][:-4]: r["label"] for r in found} == dict(zip(NAMES, CLASSES, strict=True))
+    rows = csv.DictReader(Path("o.csv").read_text("utf-8-sig").splitlines())
+    assert {row["name"] for row in rows} == {"'=A1.csv", "<b>.csv", "ä; @x.csv", "plain.csv"}
+    page = Path("o.html").read_text("utf-8")
+    assert "&lt;b&gt;.csv" in page
+    assert "<b>.csv" not in page
+    assert page.index("Verdicts") < page.index("be trusted") < page.index("Evidence for each")
+    assert re.findall(r'src="(\w+):', page) == ["data"] * 4
+    assert main(["diagnose", "rig", "pump/plain.csv", *FACTS, *outputs]) == 0
+    assert sorted(path.name for path in Path().iterdir()) == [
+        "o.csv",
+        "o.html",
+        "o.json",
+        "pump",
+        "rig",
+    ]
+
+
+def test_rank_with_a_manifest(folders):
+    lines = [f"pump/{name}.csv,{label},1300" for name, label in zip(NAMES, CLASSES, strict=True)]
+    Path("own.csv").write_text("\n".join(["path,label,rpm", *lines]), "utf-8")
+    assert main(["rank", "rig", "own.csv", "pump", *FACTS, "--json", "o.json"]) == 0
+    assert [s["name"] for s in json.loads(Path("o.json").read_text())["sources"]] == [
+        "own.csv",
+        "rig",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rig", "nowhere"], "nowhere: No such file"),
+        (["pump", "rig"], "has no label"),
+        (["rig", "pump", "--bearing", "1234"], "'1234' is not known"),
+        (["rig", "pump", "--rpm", "20"], "too short"),
+        (["rig", "pump", "--healthy", "good"], "'good' is not among"),
+        (["rig", "pump", "--csv", "pump/plain.csv"], "is no earlier result"),
+        (["rig", "pump", "--csv", "no/o.csv"], "does not exist"),
+        (["rig", "pump", "--csv", "o", "--json", "o"], "same file name"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_touches_no_file(folders, capsys, arguments, message):
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    before = files()
+    assert main(["diagnose", *arguments]) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n"), files()) == ("", 1, before)
+    assert message in err
+
+
+def test_a_failed_write_leaves_every_earlier_file(folders, monkeypatch):
+    Path("o.json").write_text('{\n  "recordings": "earlier"')
+    write = Path.write_text
+
+    def full_disk(path, text, **options):
+        write(path, text[:9], **options)
+        if "<html" in text:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full_disk)
+    assert main(["diagnose", "rig", "pump", "--json", "o.json", "--report", "o.html"]) == 1
+    assert Path("o.json").read_text().endswith('"earlier"')
+    assert sorted(path.name for path in Path().iterdir()) == ["o.json", "pump", "rig"]
+
+
+def test_a_missing_extra_is_named(monkeypatch, capsys, tmp_path):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert main(["demo", "--report", str(tmp_path / "o.html")]) == 1
+    assert "'plot' extra" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "target"),
+    [
+        ("cwru", "load=0", "load=3"),
+        ("uestc", "rpm=1000", "rpm=800"),
+        ("hit", "rpm=1200", "rpm=600"),
+    ],
+)
+def test_public_data_sets_in_one_command(data_folder, tmp_path, name, source, target):
+    sides = [f"{name}:{data_folder / name},{side}" for side in (source, target)]
+    assert main(["diagnose", *sides, "--json", str(tmp_path / "o.json")]) == 0
+    found = json.loads((tmp_path / "o.json").read_text())["recordings"]
+    assert [r["label"] for r in found] == [r["given_label"] for r in found]
+
+
+def test_the_commands_in_the_docs_run(folders):
+    page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text("utf-8")
+    commands = re.findall(r"^\$ skxfer (.*)", page, re.MULTILINE)
+    assert [main(command.split()) for command in commands] == [0, 0, 0]
