@@ -19,7 +19,7 @@ def match(geometry: Geometry, classes: NDArray, known: NDArray) -> tuple[NDArray
     `classes` are those of the source's modes. `known` holds the class of each anchored target
     mode, and -1 for the others.
     """
-    m, k = geometry.TS.shape[1:]
+    m = len(known)
     class_of = np.pad(classes, (0, NOVEL_SLOTS), constant_values=NOVEL)
     nearest, closeness, by_anchor = _nearest(geometry, classes, known)
     plain = np.where(closeness < PLAIN, nearest, -1)
@@ -27,9 +27,7 @@ def match(geometry: Geometry, classes: NDArray, known: NDArray) -> tuple[NDArray
     unshifted = len(set(plain) - {-1}) > 1
     known = np.where((known < 0) & (by_anchor | unshifted), plain, known)
     allowed = (known[:, None] < 0) | (known[:, None] == class_of)
-    modes, choices = np.indices((m, k)).reshape(2, -1, 1)
-    alone = np.where(allowed[:, :k], geometry.energy(choices, modes).reshape(m, k), np.inf)
-    alone -= alone.min(axis=1, keepdims=True)
+    alone = _alone(geometry, allowed)
     home = alone.argmin(axis=1)
 
     joint, nearby, energies = best_assignment(geometry, alone, allowed)
@@ -39,9 +37,8 @@ def match(geometry: Geometry, classes: NDArray, known: NDArray) -> tuple[NDArray
     joint[undone] = home[undone]
     labels = class_of[joint]
 
-    each = np.arange(classes.max() + 1)
-    by_itself = np.where(classes == each[:, None, None], alone, np.inf).min(axis=2).T
-    among_all = np.where(class_of[nearby.T] == each[:, None, None], energies, np.inf).min(axis=2).T
+    by_itself = _least_by_class(alone, classes, classes.max() + 1)
+    among_all = _least_by_class(energies, class_of[nearby.T], classes.max() + 1)
     chances = softmax(-(by_itself + among_all), axis=1)
     novel = labels == NOVEL
     distances, marks = _to_labelled(geometry, classes, labels)
@@ -52,6 +49,27 @@ def match(geometry: Geometry, classes: NDArray, known: NDArray) -> tuple[NDArray
         far = geometry.weights @ np.log(geometry.distances()[:, np.arange(m), home] + 0.02)
         novel |= (far > LONE_FAR) & (chances < LONE_CHANCE)
     return labels, chances, novel
+
+
+def joint_chances(geometry: Geometry) -> NDArray:
+    """Return each target mode's chance of each source mode, by the energy alone."""
+    m, k = geometry.TS.shape[1:]
+    allowed = np.pad(np.ones((m, k), bool), ((0, 0), (0, NOVEL_SLOTS)))
+    _, nearby, energies = best_assignment(geometry, _alone(geometry, allowed), allowed)
+    return softmax(-_least_by_class(energies, nearby.T, k), axis=1)
+
+
+def _alone(geometry: Geometry, allowed: NDArray) -> NDArray:
+    """Return each target mode's energy on its own at each source mode, over its lowest."""
+    m, k = geometry.TS.shape[1:]
+    modes, choices = np.indices((m, k)).reshape(2, -1, 1)
+    alone = np.where(allowed[:, :k], geometry.energy(choices, modes).reshape(m, k), np.inf)
+    return alone - alone.min(axis=1, keepdims=True)
+
+
+def _least_by_class(energies: NDArray, labels: NDArray, n_classes: int) -> NDArray:
+    """Return, for each mode and class, the least of the `energies` at which it has that label."""
+    return np.where(labels == np.arange(n_classes)[:, None, None], energies, np.inf).min(axis=2).T
 
 
 def _nearest(geometry: Geometry, classes: NDArray, known: NDArray) -> tuple[NDArray, ...]:

@@ -3,24 +3,22 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
-from skxfer.adaptation import MKJDAClassifier
 from skxfer.adaptation._kernel import unit_rows
-from skxfer.domains import UNLABELED
 from skxfer.metrics._correlation_shift import LABEL_COST, bounded
 from skxfer.metrics._sampling import Sample
 from skxfer.metrics._sparse_pca import shared_components
 from skxfer.metrics._transport import joint_wasserstein
 from skxfer.model_selection._waveform import MIN_LENGTH, excitation, spectral_shape
+from skxfer.model_selection._witness import by_patterns, by_rows
 
 N_NEIGHBOURS = 10
 LOOSENESS_POWER = 0.25
-MATCH_WEIGHT = 0.1
+ROWS_WEIGHT, PATTERNS_WEIGHT = 0.1, 0.3  # of the witnesses, where the transport has 1
 IMPULSIVENESS_WEIGHT = 0.3
 
 
@@ -37,21 +35,21 @@ class SharedSpace:
     source_widths: NDArray  # mean distance within each source class
     target_distances: NDArray  # in the same units
     neighbours: NDArray  # of each target row, nearest first
-    matched: NDArray  # for each witness, the class that matching its modes gives each target row
+    beliefs: NDArray  # of each target row in each class, summed over the witnesses at their weights
 
     def correlation_shift(self, predicted: NDArray) -> float:
         """Return the joint shift, raised where predicted classes are looser than the source's.
 
         Transport alone prefers the nearest source class, however far the target has moved. So the
-        share of predictions that differ from the matched classes is mixed in. In raw windows the
-        resonances and the excitation are two witnesses, matched apart: they fail under different
-        shifts, and where they disagree the transport decides.
+        share of predictions that differ from the matched classes is mixed in. Raw windows have
+        three witnesses: the resonances, the excitation, and the modes' mean patterns in both. They
+        fail under different shifts, and where they disagree the transport decides.
         """
         target = Sample(self.target, predicted, np.full(len(predicted), 1 / len(predicted)))
         distance = joint_wasserstein(self.source, target, LABEL_COST)
         shift = bounded(distance * self._looseness(predicted) ** LOOSENESS_POWER)
-        differing = float(np.mean(predicted != self.matched))
-        return (shift + MATCH_WEIGHT * differing) / (1 + MATCH_WEIGHT)
+        doubts = self.beliefs * (predicted[:, None] != np.arange(self.beliefs.shape[1]))
+        return float((shift + doubts.sum(axis=1).mean()) / (1 + self.beliefs[0].sum()))
 
     def invented_classes(self, predicted: NDArray) -> float:
         """Count the predicted classes, each by how far it is from being a group of its own."""
@@ -109,9 +107,12 @@ def _build(fold: _Fold, representation: str) -> SharedSpace:
         directions = np.hstack([unit_rows(_reconstructed(view, n_source)) for view in patterns])
         points = np.hstack([directions / np.sqrt(2), IMPULSIVENESS_WEIGHT * impulsiveness])
         X = spectral_shape(X)
-        witnesses = [[unit_rows(X)], [*patterns, impulsiveness]]
+        resonances = unit_rows(X)
+        apart = by_rows([resonances], codes) + by_rows([*patterns, impulsiveness], codes)
+        together = by_patterns([resonances, *patterns], codes)
+        beliefs = ROWS_WEIGHT * apart / 2 + PATTERNS_WEIGHT * together
     else:
-        points, witnesses = _reconstructed(X, n_source), [[X]]
+        points, beliefs = _reconstructed(X, n_source), ROWS_WEIGHT * by_rows([X], codes)
 
     widths = _widths(squareform(pdist(X[:n_source])), codes)
     measured = np.isfinite(widths)
@@ -120,17 +121,7 @@ def _build(fold: _Fold, representation: str) -> SharedSpace:
     others = np.argsort(distances - np.eye(len(distances)), axis=1, kind="stable")[:, 1:]
     source = Sample(points[:n_source], codes, np.full(n_source, 1 / n_source))
     neighbours = others[:, :N_NEIGHBOURS].copy()
-    matched = np.array([_matched(views, codes) for views in witnesses])
-    return SharedSpace(source, points[n_source:], widths, distances, neighbours, matched)
-
-
-def _matched(views: list[NDArray], codes: NDArray) -> NDArray:
-    labels = np.pad(codes, (0, len(views[0]) - len(codes)), constant_values=UNLABELED)
-    if not codes.any():
-        return np.zeros(len(labels) - len(codes), np.intp)
-    edges = np.cumsum([0, *(view.shape[1] for view in views)])
-    model = MKJDAClassifier(views=[slice(*pair) for pair in pairwise(edges)])
-    return model.fit(np.hstack(views), labels).transduction_[len(codes) :]
+    return SharedSpace(source, points[n_source:], widths, distances, neighbours, beliefs)
 
 
 def _reconstructed(X: NDArray, n_source: int) -> NDArray:
