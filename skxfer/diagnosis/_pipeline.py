@@ -55,7 +55,7 @@ def default_pipeline(windows: Windows) -> Pipeline:
 
 def build_pipeline(length: int, n_facts: int) -> Pipeline:
     """Build it for rows of `length` samples, then `n_facts` columns of speed and fault orders."""
-    samples, shape = slice(length), FunctionTransformer(_shape, feature_names_out="one-to-one")
+    samples, shape = slice(length), FunctionTransformer(row_shapes, feature_names_out="one-to-one")
     steps = [
         ("spectrum", make_pipeline(SpectrumTransformer(segment_length=256), shape), samples),
         ("lines", make_pipeline(SpectrumTransformer("lines", segment_length=2048), shape), samples),
@@ -71,7 +71,7 @@ def build_pipeline(length: int, n_facts: int) -> Pipeline:
     return Pipeline([("features", ColumnTransformer(steps)), ("mkjda", classifier)])
 
 
-def _shape(X: NDArray) -> NDArray:
+def row_shapes(X: NDArray) -> NDArray:
     """Keep each row's shape and drop its depth, which noise and a mild fault both flatten."""
     rows = np.asarray(X)
     return unit_rows(rows - rows.mean(axis=1, keepdims=True))

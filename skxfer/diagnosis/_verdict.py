@@ -1,13 +1,13 @@
 """From the labels of windows to a verdict on their recording."""
 
 from collections.abc import Hashable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer.adaptation._kernel import unit_rows
-from skxfer.adaptation._mmd import group_sums
+from skxfer.diagnosis._foreign import are_foreign
 from skxfer.diagnosis._physics import Physics
 from skxfer.diagnosis._problem import NOVEL_SHARE, UNKNOWN, Fit, Side
 from skxfer.signal import Evidence, envelope_evidence
@@ -15,8 +15,6 @@ from skxfer.signal import Evidence, envelope_evidence
 DOUBTFUL = 0.8
 NOVEL_SHARE_IF_HEALTHY = 0.25  # a missed fault costs more than a second look
 DISPUTED = 0.5
-SAME_BEARING = 0.02  # fault orders are often typed to two or three digits
-LEAST_LIKENESS = {"spectrum": 0.8, "lines": 0.4}  # cosines; one machine keeps one or the other
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,27 +75,29 @@ def verdicts(
         parts = slice(views["evidence"].start, views["evidence"].stop - 1)  # all but the shaft
         physics = Physics(source.X[:, parts], fit.source_labels, target.X[:, parts], healthy)
         novel = novel | (physics.strikes() & (fit.labels == healthy))
-    needs_proof = np.zeros(len(target.recordings), bool)
-    if not any(fit.is_anchor):
-        if "envelope" not in views:
-            novel = novel | _is_foreign(source, target, views)[target.owner]
-        elif healthy is not None and not np.any(fit.labels == healthy):
-            # With no healthy recording to differ from, a fault of another machine must show itself.
-            needs_proof = _is_foreign(source, target, views)
+    foreign, anchored = are_foreign(source, target, views), any(fit.is_anchor)
+    if "envelope" not in views and not anchored:
+        novel = novel | foreign.all(axis=1)[target.owner]
+    novel = novel & ~np.array(fit.is_anchor)[target.owner]
     edges = np.searchsorted(target.owner, np.arange(len(target.recordings) + 1))
+    spans = [slice(*pair) for pair in pairwise(edges)]
+    votes = [_vote(fit.labels[rows], confidences[rows] * ~novel[rows] + 1e-12) for rows in spans]
+    has_reference = anchored or healthy is None or any(label == healthy for label, _ in votes)
     results = []
-    for index, recording in enumerate(target.recordings):
-        rows, is_anchor = slice(edges[index], edges[index + 1]), fit.is_anchor[index]
-        flagged = novel[rows] & (not is_anchor)
-        label, confidence = _vote(fit.labels[rows], confidences[rows] * ~flagged + 1e-12)
+    for index, (recording, rows) in enumerate(zip(target.recordings, spans, strict=True)):
+        (label, confidence), flagged, is_anchor = votes[index], novel[rows], fit.is_anchor[index]
         baseline = _vote(fit.baseline_labels[rows], np.ones(len(flagged)))[0]
+        # With no healthy recording to differ from, a fault must show itself if the source has it
+        # only on other machines, or if only adaptation finds it.
+        unlike = foreign[index, [r.label == label for r in source.recordings]].all()
+        needs_proof = not has_reference and (unlike or baseline == healthy)
         evidence = envelope_evidence(recording) if "envelope" in views else None
         if is_anchor:
             confidence = 1.0
         elif flagged.mean() >= (NOVEL_SHARE_IF_HEALTHY if label == healthy else NOVEL_SHARE):
             confirmed = physics and physics.confirms(rows, label)
             label, confidence = (label, DISPUTED) if confirmed else (UNKNOWN, float(flagged.mean()))
-        elif needs_proof[index] and evidence and not (evidence.part or evidence.peaks):
+        elif needs_proof and evidence and not (evidence.part or evidence.peaks):
             label, confidence = UNKNOWN, DISPUTED
         elif physics:
             label, disputed = physics.review(rows, label, baseline)
@@ -118,26 +118,6 @@ def verdicts(
             )
         )
     return results
-
-
-def _is_foreign(source: Side, target: Side, views: dict[str, slice]) -> NDArray[np.bool_]:
-    """Flag the recordings of another machine, where spectra alone say nothing of the condition.
-
-    They have another bearing, or share neither lines nor resonances with any of the source's.
-    """
-    foreign = np.ones(len(target.recordings), bool)
-    for view, least in LEAST_LIKENESS.items():
-        known, new = (
-            unit_rows(group_sums(side.X[:, views[view]], side.owner, len(side.recordings)))
-            for side in (source, target)
-        )
-        foreign &= np.max(new @ known.T, axis=1) < least
-    bearings = [astuple(r.fault_orders) for r in source.recordings if r.fault_orders]
-    for index, recording in enumerate(target.recordings):
-        if bearings and recording.fault_orders:
-            alike = np.isclose(bearings, astuple(recording.fault_orders), rtol=SAME_BEARING)
-            foreign[index] |= not alike.all(axis=1).any()
-    return foreign
 
 
 def _vote(labels: NDArray, weights: NDArray) -> tuple[Hashable, float]:

@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from skxfer import FaultOrders, diagnose, rank_sources
 from skxfer.datasets import load_cwru, load_hit, simulate_domain
-from skxfer.signal import make_windows
+from skxfer.signal import add_noise, make_windows
 
 CLASSES = ["normal", "inner", "outer", "ball"]
 SOURCE = simulate_domain(duration=3)
@@ -115,6 +115,27 @@ def test_another_machine_that_only_rings_like_a_fault_gets_none(index):
     ]
     target = replace(fault, signal=ringing, fault_orders=OTHER_BEARING, label=None)
     assert {*labels(SOURCE, target), *labels(quiet, target)} <= {"normal", "unknown"}
+
+
+def buried(recordings, snr):
+    return [
+        replace(r, signal=add_noise(r.signal, snr, random_state=i))
+        for i, r in enumerate(recordings)
+    ]
+
+
+def test_noise_and_resampling_do_not_make_two_machines_one():
+    other = simulate_domain(machine=3, duration=3, sampling_rate=20_000)
+    source, target = (changed(buried(side, -10), rpm=None) for side in (SOURCE, other))
+    assert labels(source, target) == ["unknown"] * 4
+
+
+@pytest.mark.parametrize("snr", [-4, -7, -10])
+def test_a_real_healthy_machine_in_noise_gets_no_fault(data_folder, snr):
+    source = [r for r in load_cwru(data_folder / "cwru", load=0, size=(7, 21)) if r.label != "ball"]
+    healthy, *_, outer = buried(load_hit(data_folder / "hit", rpm=600), snr)
+    for target in ([healthy], [healthy, outer]):
+        assert labels(buried(source, snr), target)[0] in {"normal", "unknown"}
 
 
 @pytest.mark.parametrize("fault", ["misalignment", "looseness"])
