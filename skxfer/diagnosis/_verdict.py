@@ -77,7 +77,7 @@ def verdicts(
         novel = novel | (physics.strikes() & (fit.labels == healthy))
     foreign, anchored = are_foreign(source, target, views), any(fit.is_anchor)
     if "envelope" not in views and not anchored:
-        novel = novel | foreign.all(axis=1)[target.owner]
+        novel = novel | foreign[target.owner].all(axis=1)
     novel = novel & ~np.array(fit.is_anchor)[target.owner]
     edges = np.searchsorted(target.owner, np.arange(len(target.recordings) + 1))
     spans = [slice(*pair) for pair in pairwise(edges)]
