@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-CACHE_SIZED = 2**16
+CACHE_SIZED = 2**17
 MEMORY_SIZED = 2**20
 
 

@@ -10,6 +10,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skxfer._blocks import CACHE_SIZED, row_blocks
 
+_FLOATS = [np.float64, np.float32]
+
+
+def _check_finite(rows: NDArray) -> None:
+    if not np.isfinite(np.einsum("ij->", rows)):
+        assert_all_finite(rows, input_name="X")
+
 
 class WindowTransformer(TransformerMixin, BaseEstimator):
     """Maps each row on its own, in blocks that stay in the processor's cache."""
@@ -49,9 +56,7 @@ class WindowTransformer(TransformerMixin, BaseEstimator):
         rows = self._validate(X, reset=False)
         out = None
         for block in row_blocks(len(rows), rows.shape[1], CACHE_SIZED):
-            # Checked here, where it costs no second trip to memory.
-            if not np.isfinite(rows[block].sum()):
-                assert_all_finite(rows[block], input_name="X")
+            _check_finite(rows[block])  # here, where it costs no second trip to memory
             values = self._transform_block(rows[block])
             if out is None:
                 out = np.empty((len(rows), values.shape[1]), rows.dtype)
@@ -76,14 +81,20 @@ class WindowTransformer(TransformerMixin, BaseEstimator):
         return np.asarray(self._names(names_in), dtype=object)
 
     def _validate(self, X: ArrayLike, reset: bool) -> NDArray:
-        return validate_data(
+        # scikit-learn takes as long to find that there is nothing to convert as 50 FFTs take.
+        ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and min(X.shape) > 1
+        rows = validate_data(
             self,
             X,
             reset=reset,
-            dtype=[np.float64, np.float32],
+            skip_check_array=ready,
+            dtype=_FLOATS,
             ensure_min_features=1 + reset,
-            ensure_all_finite=reset,
+            ensure_all_finite=False,
         )
+        if reset:
+            _check_finite(rows)
+        return rows
 
     def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
         """Check the parameters, and learn whatever there is to learn."""

@@ -27,17 +27,22 @@ def welch_power(rows: NDArray, segment: int, hop: int, n_fft: int | None = None)
 
     An offset is removed, unless the segments are padded to `n_fft`.
     """
+    spectra = _segment_spectra(rows, segment, hop, n_fft)
+    if spectra.shape[1] == 1:
+        return np.abs(spectra[:, 0]) ** 2
+    parts = spectra.view(rows.dtype)
+    squares = np.einsum("rsb,rsb->rb", parts, parts)
+    return (squares[:, ::2] + squares[:, 1::2]) / spectra.shape[1]
+
+
+def _segment_spectra(rows: NDArray, segment: int, hop: int, n_fft: int | None = None) -> NDArray:
     frames = rows[:, None]
     if segment < rows.shape[1]:
         frames = sliding_window_view(rows, segment, axis=1)[:, ::hop]
     spectra = fft.rfft(frames * _taper(segment, rows.dtype), n_fft)
     if n_fft is None:
         spectra[:, :, 1] += spectra[:, :, 0] / 2  # all that an offset leaks through this taper
-    if frames.shape[1] == 1:
-        return np.abs(spectra[:, 0]) ** 2
-    parts = spectra.view(rows.dtype)
-    squares = np.einsum("rsb,rsb->rb", parts, parts)
-    return (squares[:, ::2] + squares[:, 1::2]) / frames.shape[1]
+    return spectra
 
 
 def smooth_level(logs: NDArray) -> NDArray:
@@ -100,6 +105,8 @@ class SpectrumTransformer(WindowTransformer):
         self.frequencies_ = fft.rfftfreq(self._segment, 1 / (self.sampling_rate or 1))[1:]
 
     def _transform_block(self, X: NDArray) -> NDArray:
+        if self.scale == "amplitude" and self._segment == X.shape[1]:
+            return np.abs(_segment_spectra(X, self._segment, 1)[:, 0, 1:])
         power = welch_power(X, self._segment, self._segment // 2)[:, 1:]
         if self.scale == "power":
             return power
