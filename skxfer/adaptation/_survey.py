@@ -9,11 +9,12 @@ from skxfer._blocks import row_blocks
 from skxfer.adaptation._energy import Geometry
 from skxfer.adaptation._kernel import Views
 from skxfer.adaptation._matching import match
-from skxfer.adaptation._modes import ModeFinder, Modes
+from skxfer.adaptation._modes import APART, ModeFinder, Modes
 from skxfer.adaptation._rows import Rows
 from skxfer.metrics._sampling import balanced_head
 
 SAMPLE = 128  # rows of a domain, or 8 a class if that is more
+NOISY_SAMPLE = 384  # of a target, where the classes touch: with fewer, noise lumps them
 MAX_MODES = 16  # of a target domain, or two a class if that is more
 RARE_MODES = 4
 ENOUGH_COMMON = 3  # modes
@@ -49,6 +50,8 @@ class Survey:
         self.matched = self.distinct = matching and not self._finder.are_clouds(parts, source)
         self._limit = max(MAX_MODES, 2 * rows.n_classes) if self.matched else 1
         self._source = self._modes = source
+        if self.matched and self._finder.separation <= APART:
+            self._size = max(self._size, NOISY_SAMPLE)
 
         self.mode = np.empty(len(rows.target), np.intp)
         self._residuals: list[NDArray] = []
