@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer.adaptation._kernel import unit_rows
 from skxfer.adaptation._mmd import group_sums
 from skxfer.adaptation._tree import Tree
 from skxfer.metrics._kernels import squared_distances
@@ -14,6 +15,9 @@ NOISE_FLOOR = 0.02  # of the mean distance: no view is trusted as if it had no n
 NOISE_CAP = 2.0  # of the noisiest class's: a row alone in its mode cannot show its own noise
 OVER_NOISE, OVER_CLASS_GAP = 0.3, 0.16  # the least distance between modes, as a share of each
 ENOUGH = 4  # rows a side, past which a smaller share of the noise will do
+# Ward's tree picks the widest of many splits. On n rows of Gaussian noise in d dimensions, their
+# excess reaches about LUCK · log(n / LUCK_ROWS) / √d times the sampling variance.
+LUCK, LUCK_ROWS = 4.2, 5
 STRAY_SHARE, STRAY_CAUTION = 0.02, 2.0  # so few rows make a noisy mode, which blurs the matching
 REACH_DEVIATIONS, REACH_GAP = 4.0, 1 / 3  # how far past the usual distance a member may lie
 VALLEY = 3.5  # standard deviations between two modes; the halves of one long cloud have 2.7
@@ -62,6 +66,8 @@ class ModeFinder:
         self._noise_cap = NOISE_CAP * noise.max(axis=0, initial=0)[:, None] / 2
 
         total = np.tensordot(self.view_scales, distances, 1)
+        mates = np.where(classmates, total, np.inf).argmin(axis=1)[paired]
+        self._cosines = np.array([[_typical_cosine(p[paired] - p[mates])] for p in parts])
         nearest = np.where(others, total, np.inf).argmin(axis=1)
         self.separation = float(np.mean((codes[nearest] == codes)[paired])) if len(paired) else 1.0
         first, second = np.triu_indices(codes.max() + 1, 1)
@@ -73,8 +79,8 @@ class ModeFinder:
         """Number the modes of some rows, `limit` at most.
 
         A branch of Ward's tree is cut if its two sides lie apart by more than a share of their
-        noise and of the gap between classes, each times `caution`. One view can flicker within a
-        condition, so views with half of the weight must agree.
+        noise and of the gap between classes, each times `caution`, and by more than luck. One view
+        can flicker within a condition, so views with half of the weight must agree.
         """
         n_rows = len(parts[0])
         if n_rows < 2 or limit < 2:
@@ -87,12 +93,14 @@ class ModeFinder:
             return np.zeros(n_rows, np.intp)
         tree = Tree(distances, self.view_scales)
         gaps, noise = tree.gaps(), tree.noise(self._noise_cap)
-        excess = gaps - (noise / tree.sizes)[:, tree.sides].sum(axis=2)
+        sampling = (noise / tree.sizes)[:, tree.sides].sum(axis=2)
+        excess = gaps - sampling
         chance = np.minimum(1, ENOUGH * np.mean(1 / tree.sizes[tree.sides], axis=1))
         needed = OVER_NOISE * chance * noise[:, tree.sides].mean(axis=2)
         needed = np.maximum(needed, OVER_CLASS_GAP * self._gaps)
         strays = tree.sizes[tree.sides].min(axis=1) <= STRAY_SHARE * n_rows
         needed *= np.where(strays, max(caution, STRAY_CAUTION), caution)
+        needed = np.maximum(needed, LUCK * np.log(n_rows / LUCK_ROWS) * self._cosines * sampling)
         ratios = excess / (np.maximum(needed, VALLEY**2 * tree.variance_across(gaps)) + 1e-9)
         agreeing = np.tensordot(self.weights, ratios[:, None] >= ratios, 1)
         return tree.cut(np.where(agreeing > HALF, ratios, -np.inf).max(axis=0), limit)
@@ -142,6 +150,14 @@ def _centres(parts: list[NDArray], groups: NDArray) -> list[NDArray]:
     """Return each view's mean row for each of the groups 0, 1, ..., none of them empty."""
     counts = np.bincount(groups)[:, None]
     return [group_sums(part, groups, len(counts)) / counts for part in parts]
+
+
+def _typical_cosine(steps: NDArray) -> float:
+    """Return about 1 / √d for steps that spread over d dimensions, or 0 if there are too few."""
+    if len(steps) < 8:
+        return 0.0
+    directions = unit_rows(steps)
+    return float(np.median(np.abs(directions @ directions.T)) / 0.6745)  # the median of |N(0, 1)|
 
 
 def _distances(parts: list[NDArray]) -> NDArray:

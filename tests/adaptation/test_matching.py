@@ -5,8 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_classification
 
-from skxfer import MKJDAClassifier, stack_domains
+from skxfer import MKJDAClassifier, SpectrumTransformer, stack_domains
+from skxfer.datasets import load_cwru
 from skxfer.metrics import false_alarm_rate, missing_alarm_rate
+from skxfer.signal import make_windows
 
 
 @pytest.mark.parametrize("mix", [(90,), (0, 0, 40), (90, 0, 0, 5), (200, 3, 3, 3), (1, 1, 1, 1)])
@@ -75,6 +77,26 @@ def test_the_noise_of_a_small_target_does_not_claim_the_axes(blobs, seed):
     rng = np.random.default_rng(seed)
     X_s, X_t = (X + 10 * rng.normal(size=X.shape) for X in (X_s, X_t))
     assert MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).score(X_t, y_t) >= 0.85
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_class_in_strong_noise_is_not_cut_up_and_dealt_out(seed):
+    rng, y_s = np.random.default_rng(seed), np.arange(400) % 2
+    centres = rng.normal(size=(2, 200))
+    X_s, X_t = (centres[y] + 3.5 * rng.normal(size=(len(y), 200)) for y in (y_s, [0] * 300))
+    assert np.mean(MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).predict(X_t) == 0) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_does_not_lump_the_classes_of_real_spectra(data_folder, seed):
+    rng, sides = np.random.default_rng(seed), []
+    for load in (0, 3):
+        recordings = load_cwru(data_folder / "cwru", load=load, by_size=True)
+        windows = make_windows(recordings, 1024, overlap=0.5)
+        rows = rng.permutation(len(windows.X))[:1000]
+        spectra = SpectrumTransformer(segment_length=None).fit_transform(windows.X[rows])
+        sides += [spectra + 3 * rng.normal(size=spectra.shape), windows.labels[rows]]
+    assert MKJDAClassifier().fit(*stack_domains(*sides[:3])).score(*sides[2:]) > 0.98
 
 
 @pytest.mark.parametrize("seed", range(3))
