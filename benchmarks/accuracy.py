@@ -112,6 +112,7 @@ def noise() -> None:
         buried = noisy(tasks, snr)
         report(f"{snr} dB", buried)
         report("  healthy only", [(source, target[:1]) for source, target in buried])
+        report("  healthy and one fault", [(s, [t[0], t[-1]]) for s, t in buried])
 
 
 def unseen() -> None:
