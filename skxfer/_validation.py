@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+FLOATS = [np.float64, np.float32]  # kept as they are; any other type becomes the first
+
 
 def check_option(name: str, value: Any, options: Sequence[str]) -> None:
     """Refuse a `value` that is not one of `options`."""

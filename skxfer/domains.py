@@ -94,6 +94,14 @@ def target_mask(
     return marked
 
 
+def target_mask_among(labels: NDArray, classes: ArrayLike, unlabeled: Any) -> NDArray[np.bool_]:
+    """Return `target_mask` for some rows of a problem that has these `classes`.
+
+    On their own, rows that are all 1 or -1 would pass for a binary problem.
+    """
+    return target_mask(np.concatenate([labels, classes]), None, unlabeled)[: len(labels)]
+
+
 def is_marker(labels: NDArray, marker: Any) -> NDArray[np.bool_]:
     """Tell which `labels` are the `marker`, or its text."""
     if labels.dtype.kind in "UST":

@@ -20,17 +20,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from skxfer._blocks import row_blocks
-from skxfer._validation import check_count, check_option, check_positive, check_share
+from skxfer._validation import FLOATS, check_count, check_option, check_positive, check_share
 from skxfer.adaptation._alignment import Alignment, Pass, embed
 from skxfer.adaptation._basis import check_exact_memory, decompose
 from skxfer.adaptation._discriminant import Discriminant
 from skxfer.adaptation._kernel import Kernel, Views
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._survey import Survey
-from skxfer.domains import UNLABELED, target_mask
+from skxfer.domains import UNLABELED, target_mask_among
 from skxfer.metrics._kernels import convex_weights
-
-_FLOATS = [np.float64, np.float32]
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -178,7 +176,7 @@ class MKJDAClassifier(
         """
         started = perf_counter()
         self._check_parameters()
-        X, y = validate_data(self, X, y, dtype=_FLOATS)
+        X, y = validate_data(self, X, y, dtype=FLOATS)
         if self.solver == "exact":
             check_exact_memory(len(X))
         rng = check_random_state(self.random_state)
@@ -278,8 +276,7 @@ class MKJDAClassifier(
     def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows of `X` whose label in `y` is not the marker."""
         predicted, y = self.predict(X), column_or_1d(y)
-        # With the fitted classes beside them, labels that are all 1 or -1 cannot pass for binary.
-        kept = ~target_mask(np.concatenate([y, self.classes_]), None, self.unlabeled)[: len(y)]
+        kept = ~target_mask_among(y, self.classes_, self.unlabeled)
         if not kept.any():
             raise ValueError("No row has a label to score. For target rows, use HTMScorer.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
@@ -325,7 +322,7 @@ class MKJDAClassifier(
 
     def _check_rows(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self, "estimator_")
-        return validate_data(self, X, reset=False, dtype=_FLOATS)
+        return validate_data(self, X, reset=False, dtype=FLOATS)
 
     def _in_blocks(self, X: NDArray, method: Callable[[NDArray], NDArray]) -> NDArray:
         """Apply `method` to the embedded rows, which follow the same steps as those of the fit."""

@@ -66,6 +66,12 @@ def unit_rows(X: NDArray) -> NDArray:
     return X / np.where(lengths > 0, lengths, 1)
 
 
+def row_shapes(X: NDArray) -> NDArray:
+    """Keep each row's shape and drop its depth, which noise and a mild fault both flatten."""
+    rows = np.asarray(X)
+    return unit_rows(rows - rows.mean(axis=1, keepdims=True))
+
+
 def _check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
     if views is None:
         return [slice(None)]

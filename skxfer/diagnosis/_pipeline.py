@@ -1,13 +1,12 @@
 """The Pipeline behind `diagnose`."""
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.adaptation._kernel import unit_rows
+from skxfer.adaptation._kernel import row_shapes
 from skxfer.signal import (
     EnvelopeTransformer,
     FaultEvidenceTransformer,
@@ -69,9 +68,3 @@ def build_pipeline(length: int, n_facts: int) -> Pipeline:
         view_weights=[VIEW_WEIGHTS[name] for name, *_ in steps],
     )
     return Pipeline([("features", ColumnTransformer(steps)), ("mkjda", classifier)])
-
-
-def row_shapes(X: NDArray) -> NDArray:
-    """Keep each row's shape and drop its depth, which noise and a mild fault both flatten."""
-    rows = np.asarray(X)
-    return unit_rows(rows - rows.mean(axis=1, keepdims=True))

@@ -97,7 +97,7 @@ def verdicts(
         elif flagged.mean() >= (NOVEL_SHARE_IF_HEALTHY if label == healthy else NOVEL_SHARE):
             confirmed = physics and physics.confirms(rows, label)
             label, confidence = (label, DISPUTED) if confirmed else (UNKNOWN, float(flagged.mean()))
-        elif needs_proof and evidence and not (evidence.part or evidence.peaks):
+        elif needs_proof and evidence and evidence.is_quiet:
             label, confidence = UNKNOWN, DISPUTED
         elif physics:
             label, disputed = physics.review(rows, label, baseline)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._validation import check_count, check_share
+from skxfer._validation import FLOATS, check_count, check_share
 
 KEPT_VARIANCE = 0.9
 _MAX_ITER = 50
@@ -117,9 +117,8 @@ def check_domains(X_source: ArrayLike, X_target: ArrayLike) -> tuple[NDArray, ND
     names = [getattr(X, "columns", None) for X in (X_source, X_target)]
     if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
         raise ValueError("X_source and X_target must have the same columns in the same order.")
-    floats = [np.float64, np.float32]
-    source = check_array(X_source, dtype=floats, input_name="X_source")
-    target = check_array(X_target, dtype=floats, input_name="X_target")
+    source = check_array(X_source, dtype=FLOATS, input_name="X_source")
+    target = check_array(X_target, dtype=FLOATS, input_name="X_target")
     if source.shape[1] != target.shape[1]:
         raise ValueError(
             "X_source and X_target must have the same columns; "

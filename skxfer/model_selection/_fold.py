@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from skxfer.domains import UNLABELED, target_mask
+from skxfer.domains import UNLABELED, target_mask, target_mask_among
 
 
 def target_rows(
@@ -21,10 +21,9 @@ def target_rows(
         return target_mask(y, sample_domain)
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     markers = [value for name, value in parameters.items() if name.split("__")[-1] == "unlabeled"]
-    # A fold whose source rows are all of class 1 would pass for a binary problem on its own.
     labels = column_or_1d(np.asarray(y))
-    with_classes = np.concatenate([labels, getattr(estimator, "classes_", labels)])
-    return target_mask(with_classes, unlabeled=markers[-1] if markers else UNLABELED)[: len(labels)]
+    classes = getattr(estimator, "classes_", labels)
+    return target_mask_among(labels, classes, markers[-1] if markers else UNLABELED)
 
 
 def take(X: Any, rows: NDArray[np.intp]) -> Any:

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import column_or_1d
 
-from skxfer._validation import check_count, check_option, check_share
+from skxfer._validation import FLOATS, check_count, check_option, check_share
 from skxfer.metrics import hybrid_transferability
 from skxfer.metrics._sampling import sampled_rows
 from skxfer.model_selection._fold import score_request, take, target_rows
@@ -95,7 +95,7 @@ class CSMScorer:
         values, kind = X, self.representation
         if not isinstance(kind, str):
             values, kind = clone(kind).fit(take(X, source), labels).transform(X), "features"
-        values = check_array(values, dtype=[np.float64, np.float32], input_name="X")
+        values = check_array(values, dtype=FLOATS, input_name="X")
 
         rng = np.random.RandomState(self.random_state)
         kept = sampled_rows(values[source], codes, self.max_samples, rng)

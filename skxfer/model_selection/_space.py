@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from skxfer.adaptation._kernel import unit_rows
+from skxfer.adaptation._mmd import group_sums
 from skxfer.metrics._correlation_shift import LABEL_COST, bounded
 from skxfer.metrics._sampling import Sample
 from skxfer.metrics._sparse_pca import shared_components
@@ -100,13 +101,12 @@ def _build(fold: _Fold, representation: str) -> SharedSpace:
             f"representation='waveform' needs windows of {MIN_LENGTH} samples or more; "
             f"got {X.shape[1]}. For features, use representation='features'."
         )
-    if representation == "waveform" or (representation == "auto" and _is_waveform(X, codes)):
-        *patterns, impulsiveness = excitation(X)
+    if views := _waveform_views(X, codes, representation):
+        X, *patterns, impulsiveness = views
         # Only directions from the source's mean are compared. By distance, the class with the
         # faintest pattern would attract every row whose fault is weaker than the source's.
         directions = np.hstack([unit_rows(_reconstructed(view, n_source)) for view in patterns])
         points = np.hstack([directions / np.sqrt(2), IMPULSIVENESS_WEIGHT * impulsiveness])
-        X = spectral_shape(X)
         resonances = unit_rows(X)
         apart = by_rows([resonances], codes) + by_rows([*patterns, impulsiveness], codes)
         together = by_patterns([resonances, *patterns], codes)
@@ -141,22 +141,28 @@ def _widths(distances: NDArray, codes: NDArray) -> NDArray:
     return np.sum(members * (distances @ members), axis=0) / np.where(pairs > 0, pairs, np.nan)
 
 
-def _is_waveform(X: NDArray, codes: NDArray) -> bool:
-    """Tell windows from features: their samples average to nothing, but their spectra differ."""
-    if X.shape[1] < MIN_LENGTH:
-        return False
+def _waveform_views(X: NDArray, codes: NDArray, representation: str) -> list[NDArray]:
+    """Return the spectral shape and the excitation of raw windows, or nothing for features.
+
+    Windows are told from features in that their samples average to nothing, but their spectra
+    differ.
+    """
+    if representation == "features" or X.shape[1] < MIN_LENGTH:
+        return []
+    if representation == "waveform":
+        return [spectral_shape(X), *excitation(X)]
     groups = np.pad(codes + 1, (0, len(X) - len(codes)))
     in_samples = _explained(X - X.mean(axis=1, keepdims=True), groups)
     if in_samples > 0.2:
-        return False
-    views = (spectral_shape(X), *excitation(X)[:2])
-    in_spectra = max(_explained(view - view.mean(axis=0), groups) for view in views)
-    return in_spectra > max(in_samples, 0) + 0.01
+        return []
+    views = [spectral_shape(X), *excitation(X)]
+    in_spectra = max(_explained(view - view.mean(axis=0), groups) for view in views[:-1])
+    return views if in_spectra > max(in_samples, 0) + 0.01 else []
 
 
 def _explained(X: NDArray, groups: NDArray) -> float:
     """Return the share of the mean square of `X` that its groups' means explain beyond chance."""
-    means = np.array([X[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+    means = group_sums(X, groups, groups.max() + 1) / np.bincount(groups)[:, None]
     if len(X) == len(means) or not X.any():
         return 0.0
     return float(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from skxfer.adaptation._kernel import unit_rows
+from skxfer.adaptation._kernel import row_shapes
 from skxfer.signal import SpectrumTransformer
 
 MIN_LENGTH = 64
@@ -49,5 +49,4 @@ def _whitened(X: NDArray) -> NDArray:
 
 
 def _pattern(amplitudes: NDArray, pool: int) -> NDArray:
-    pooled = uniform_filter1d(amplitudes, pool, axis=1)[:, ::pool]
-    return unit_rows(pooled - pooled.mean(axis=1, keepdims=True))
+    return row_shapes(uniform_filter1d(amplitudes, pool, axis=1)[:, ::pool])

@@ -107,7 +107,7 @@ def _section(index: int, verdict: Verdict, kind: str, plotted: bool) -> str:
     if evidence and evidence.scores:
         scores = ", ".join(f"{part} {score:.1f}" for part, score in evidence.scores.items())
         text += f" Scores: {scores}."
-    if evidence and kind == "fault" and not (evidence.part or evidence.peaks):
+    if evidence and kind == "fault" and evidence.is_quiet:
         text += " No order stands out, so the verdict rests on the spectrum's likeness alone."
     return (
         f'<section id="r{index}"><h3>{escape(verdict.name)} {_badge(verdict, kind)}</h3>'

@@ -9,8 +9,7 @@ from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skxfer._blocks import CACHE_SIZED, row_blocks
-
-_FLOATS = [np.float64, np.float32]
+from skxfer._validation import FLOATS
 
 
 def _check_finite(rows: NDArray) -> None:
@@ -82,13 +81,13 @@ class WindowTransformer(TransformerMixin, BaseEstimator):
 
     def _validate(self, X: ArrayLike, reset: bool) -> NDArray:
         # scikit-learn takes as long to find that there is nothing to convert as 50 FFTs take.
-        ready = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2 and min(X.shape) > 1
+        ready = type(X) is np.ndarray and X.dtype in FLOATS and X.ndim == 2 and min(X.shape) > 1
         rows = validate_data(
             self,
             X,
             reset=reset,
             skip_check_array=ready,
-            dtype=_FLOATS,
+            dtype=FLOATS,
             ensure_min_features=1 + reset,
             ensure_all_finite=False,
         )

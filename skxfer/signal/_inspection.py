@@ -44,6 +44,11 @@ class Evidence:
         best = max(self.scores, key=self.scores.__getitem__, default=None)
         return best if best and self.scores[best] >= STANDS_OUT else None
 
+    @property
+    def is_quiet(self) -> bool:
+        """Whether no order stands out, as a part's or as a peak."""
+        return not (self.part or self.peaks)
+
     def __str__(self) -> str:
         if self.part == "shaft":
             return "shaft harmonics"

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 
 from skxfer._extras import require
-from skxfer._validation import check_count
+from skxfer._validation import FLOATS, check_count
 from skxfer.signal._base import WindowTransformer
 
 
@@ -36,7 +36,7 @@ def add_noise(
     >>> round(float(np.var(add_noise(tone, 10, random_state=0) - tone) / np.var(tone)), 2)
     0.1
     """
-    clean = check_array(signal, ensure_2d=False, dtype=[np.float64, np.float32])
+    clean = check_array(signal, ensure_2d=False, dtype=FLOATS)
     if not math.isfinite(snr):
         raise ValueError(f"snr must be a finite number of dB; got {snr!r}.")
     noise = check_random_state(random_state).standard_normal(clean.shape).astype(clean.dtype)
