@@ -40,7 +40,7 @@ class Record:
         if isinstance(r, Record):
             return r
         iso_class = (r.iso_group, r.support) if r.iso_group and r.support else None
-        facts = r.machine, r.time, r.mean_rpm, r.sampling_rate, r.unit, iso_class
+        facts = r.machine, r.time, r.mean_rpm, r.sampling_rate, r.units[0], iso_class
         return cls(_agreeing(measure(r)), r.name, r.label, *facts)
 
     @property

@@ -120,7 +120,8 @@ def envelope_evidence(recording: Recording) -> Evidence:
 
 def read(survey: Survey, recording: Recording) -> tuple[Evidence, ...]:
     """Read the envelope spectra at each likely speed, the likeliest first."""
-    spectra, lines, orders = survey.envelopes, survey.impacts, recording.fault_orders
+    spectra, lines = survey.envelopes, survey.impacts
+    orders = next(iter(recording.bearings.values()), None)
     trains = survey.trains
     ratio = np.max(spectra.power / spectra.floor, axis=0)
     frequencies = np.arange(len(ratio), dtype=np.float32) * np.float32(spectra.step)

@@ -95,11 +95,9 @@ def velocity_rms(recording: Recording) -> float:
     >>> round(velocity_rms(Recording(0.1 * tone, 5000, unit="g")), 2)
     2.21
     """
-    if recording.unit is None:
+    if (unit := recording.units[0]) is None:
         raise ValueError("A velocity needs the signal's unit. Give the Recording a unit.")
-    return velocity_of(
-        *padded_spectrum(recording.channels), recording.sampling_rate, recording.unit
-    )
+    return velocity_of(*padded_spectrum(recording.channels), recording.sampling_rate, unit)
 
 
 def iso_zone(velocity: float, group: int, support: str) -> str:

@@ -115,7 +115,7 @@ def _measure(recording: Recording, start: float) -> Measurement:
     stretch, top = Stretch(recording), USABLE * recording.sampling_rate
     survey = stretch.survey()
     readings = read(survey, recording)
-    transform, unit = (stretch.spectrum, stretch.peaks), recording.unit
+    transform, unit = (stretch.spectrum, stretch.peaks), recording.units[0]
     edges = _PROPORTIONAL[: max(2, np.searchsorted(_PROPORTIONAL, top))]
     steps = FINE_STEP * np.arange(int(min(top, FINE_TOP) / FINE_STEP) + 1)
     spectrum, fine = band_levels(*transform, recording, edges, steps)

@@ -1,6 +1,6 @@
 """One vibration recording, and what is known about it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 from typing import Any
@@ -26,20 +26,27 @@ class Recording:
     sampling_rate : float
         In Hz.
     rpm : float or array-like of shape (n_samples,), default=None
-        Shaft speed in revolutions a minute: a nominal one, which is taken as a hint, or a
-        measured one for each sample. 0 is a stopped machine.
+        Shaft speed in revolutions a minute: a nominal one, or a measured one for each
+        sample. 0 is a stopped machine.
     label : str or int, default=None
         The machine's condition, if known.
-    fault_orders : FaultOrders, default=None
-        The bearing's fault orders, if known.
+    fault_orders : FaultOrders or dict of them, default=None
+        The fault orders of the bearing, or those of several bearings by name.
+    forcing_orders : dict of float, default=None
+        The orders at which the sound machine is forced, by name, such as
+        ``{"gear mesh": 23, "vanes": 5}``.
     name : str, default=None
         Shown in results and errors.
     machine : str, default=None
-        Recordings of one machine share this name, and their sensors.
+        Recordings of one machine share this name.
+    point : str, default=None
+        Where on the machine the sensors sit, such as ``"DE-H"``. Each point has its own baseline.
+    channel_names : sequence of str, default=None
+        One name a channel. Channels that have names are matched by them, and others by position.
     time : datetime, date or numpy.datetime64, default=None
         When it was recorded.
-    unit : {"g", "m/s2", "mm/s", "in/s"}, default=None
-        Of every channel.
+    unit : {"g", "m/s2", "mm/s", "in/s"} or sequence of them, default=None
+        The unit of every channel, or one for each channel, with None where it is not known.
     iso_group : {1, 2}, default=None
         The machine's group in ISO 20816-3: 1 above 300 kW, and 2 from 15 to 300 kW.
     support : {"rigid", "flexible"}, default=None
@@ -56,11 +63,14 @@ class Recording:
     _: KW_ONLY
     rpm: float | NDArray[np.floating] | None = None
     label: Hashable | None = None
-    fault_orders: FaultOrders | None = None
+    fault_orders: FaultOrders | Mapping[str, FaultOrders] | None = None
+    forcing_orders: Mapping[str, float] | None = None
     name: str | None = None
     machine: str | None = None
+    point: str | None = None
+    channel_names: Sequence[str] | None = None
     time: datetime | None = None
-    unit: str | None = None
+    unit: str | Sequence[str | None] | None = None
     iso_group: int | None = None
     support: str | None = None
 
@@ -71,27 +81,75 @@ class Recording:
             if self.rpm is not None:
                 object.__setattr__(self, "rpm", _as_speed(self.rpm, len(self.signal)))
             self._check_facts()
+            self._check_orders()
+            self._check_channels()
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}" if self.name else str(error)) from None
 
     def _check_facts(self) -> None:
-        for fact in ("label", "machine", "time"):
+        for fact in ("label", "machine", "point", "time"):
             if is_missing(getattr(self, fact)):
                 raise ValueError(f"The {fact} is NaN. Use None for a recording without a {fact}.")
-        if not isinstance(self.fault_orders, FaultOrders | None):
-            raise ValueError(f"fault_orders must be a FaultOrders; got {self.fault_orders!r}.")
         if isinstance(self.time, np.datetime64 | date) and not isinstance(self.time, datetime):
             object.__setattr__(self, "time", np.datetime64(self.time, "us").item())
         if self.name is not None:
             object.__setattr__(self, "name", str(self.name))
         if not isinstance(self.time, datetime | None):
             raise ValueError(f"time must be a datetime; got {self.time!r}.")
-        if self.unit is not None:
-            check_option("unit", self.unit, UNITS)
         if self.iso_group not in (None, 1, 2):
             raise ValueError(f"iso_group must be 1 or 2; got {self.iso_group!r}.")
         if self.support is not None:
             check_option("support", self.support, ("rigid", "flexible"))
+
+    def _check_orders(self) -> None:
+        if not all(isinstance(orders, FaultOrders) for orders in self.bearings.values()):
+            raise ValueError(
+                "fault_orders must be a FaultOrders, or a dict of them by the bearing's name; "
+                f"got {self.fault_orders!r}."
+            )
+        if not isinstance(self.forcing_orders, Mapping | None):
+            raise ValueError(
+                "forcing_orders must be a dict such as {'vanes': 5}; "
+                f"got {self.forcing_orders!r}."
+            )
+        for name, order in (self.forcing_orders or {}).items():
+            check_positive(f"The forcing order {name!r}", order)
+
+    def _check_channels(self) -> None:
+        for fact in ("channel_names", "unit"):
+            given = getattr(self, fact)
+            if given is None or (fact == "unit" and np.ndim(given) == 0):
+                continue
+            values = (given,) if np.ndim(given) == 0 else tuple(given)
+            if len(values) != len(self.channels):
+                raise ValueError(
+                    f"{fact} must have one entry for each of the {len(self.channels)} channels; "
+                    f"got {given!r}."
+                )
+            object.__setattr__(self, fact, values)
+        if self.channel_names is not None:
+            names = tuple(map(str, self.channel_names))
+            if len(set(names)) < len(names):
+                raise ValueError(f"channel_names must differ from each other; got {names}.")
+            object.__setattr__(self, "channel_names", names)
+        for unit in self.units:
+            if unit is not None:
+                check_option("unit", unit, UNITS)
+        if len(set(self.units)) == 1:
+            object.__setattr__(self, "unit", self.units[0])
+
+    @property
+    def bearings(self) -> dict[str, FaultOrders]:
+        """The fault orders of each bearing by name. A single bearing's name is empty."""
+        if isinstance(self.fault_orders, Mapping):
+            return {str(name): orders for name, orders in self.fault_orders.items()}
+        return {} if self.fault_orders is None else {"": self.fault_orders}
+
+    @property
+    def units(self) -> tuple[str | None, ...]:
+        """The unit of each channel, or None where it is not known."""
+        unit: Any = self.unit
+        return unit if isinstance(unit, tuple) else (unit,) * len(self.channels)
 
     @property
     def duration(self) -> float:

@@ -78,7 +78,7 @@ class Stretch:
 
     def _steadied(self, scale: float | None) -> Survey:
         recording = self.recording
-        orders, rpm = recording.fault_orders, recording.rpm
+        orders, rpm = next(iter(recording.bearings.values()), None), recording.rpm
         rate = scale * max(SAMPLES, 7 * orders.inner if orders else 0) if scale else WIDE_RATE
         seconds = SEGMENT / scale if scale else max(2.0, recording.duration / 3)
         if isinstance(rpm, np.ndarray) and self.hint:
