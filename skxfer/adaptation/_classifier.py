@@ -16,7 +16,7 @@ from sklearn.base import (
 )
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from skxfer._kernels import convex_weights
 from skxfer._validation import FLOATS, check_count, check_option, check_positive, check_share
@@ -29,7 +29,7 @@ from skxfer.adaptation._kernel import Kernel, Views
 from skxfer.adaptation._matcher import ConditionMatcher
 from skxfer.adaptation._rows import Rows, labelled_accuracy
 from skxfer.adaptation._sample import Sample
-from skxfer.domains import UNLABELED
+from skxfer.domains import UNLABELED, label_vector
 
 # Separate clusters span a few directions, which few landmarks find. Classes that overlap spread
 # over many, and the published iteration turns a small difference into other labels.
@@ -207,7 +207,10 @@ class MKJDAClassifier(
         """
         started = perf_counter()
         self._check_parameters()
-        X, y = validate_data(self, X, y, dtype=FLOATS)
+        if y is None:
+            raise ValueError("MKJDAClassifier requires y to be passed, but the target y is None.")
+        X, y = validate_data(self, X, dtype=FLOATS), label_vector(y)
+        check_consistent_length(X, y)
         if self.solver == "exact":
             check_exact_memory(len(X))
         rows = Rows(X, y, sample_domain, anchors, groups, self.unlabeled)

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer._sampling import shuffled_rows
-from skxfer.domains import encode_labels, is_marker, target_mask, target_mask_among
+from skxfer.domains import encode_labels, is_marker, label_vector, target_mask, target_mask_among
 
 OUTLYING = 4.0  # times the distance of the farthest class or target domain
 
@@ -70,7 +69,7 @@ class Rows:
 
 def labelled_accuracy(model: Any, X: ArrayLike, y: Any, sample_weight: ArrayLike | None) -> float:
     """Return a model's accuracy on the rows whose label is not its marker."""
-    predicted, y = model.predict(X), column_or_1d(y)
+    predicted, y = model.predict(X), label_vector(y)
     kept = ~target_mask_among(y, model.classes_, model.unlabeled)
     if not kept.any():
         raise ValueError("No row has a label to score. For target rows, use HTMScorer.")
