@@ -11,7 +11,7 @@ _PUBLIC = {
     "domains": ["stack_domains"],
     "io": [],
     "metrics": [],
-    "model_selection": ["CSMScorer", "HTMScorer"],
+    "model_selection": ["CSMScorer", "HTMScorer", "cross_domain_validate"],
     "plotting": [],
     "report": [],
     "signal": ["FaultOrders", "Recording", "SpectrumTransformer", "StatisticalFilter"],
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from skxfer.adaptation import ConditionMatcher, MKJDAClassifier
     from skxfer.diagnosis import Diagnoser, diagnose, rank_sources
     from skxfer.domains import stack_domains
-    from skxfer.model_selection import CSMScorer, HTMScorer
+    from skxfer.model_selection import CSMScorer, HTMScorer, cross_domain_validate
     from skxfer.signal import FaultOrders, Recording, SpectrumTransformer, StatisticalFilter
 else:
 
@@ -48,6 +48,7 @@ __all__ = [
     "Recording",
     "SpectrumTransformer",
     "StatisticalFilter",
+    "cross_domain_validate",
     "diagnose",
     "rank_sources",
     "stack_domains",

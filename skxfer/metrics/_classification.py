@@ -44,7 +44,7 @@ def diagnosis_report(y_true: ArrayLike, y_pred: ArrayLike) -> dict[Any, dict[str
     if _AVERAGE in classes:
         raise ValueError(f"The report keeps the name {_AVERAGE!r} for the mean. Rename that class.")
     precision, recall, f, _ = precision_recall_fscore_support(
-        truth, predicted, labels=classes, zero_division=0
+        truth, predicted, labels=classes, average=None, zero_division=0
     )
     tn, fp = multilabel_confusion_matrix(truth, predicted, labels=classes)[:, 0].T
     table = np.column_stack([1 - fp / np.maximum(tn + fp, 1), precision, recall, f])

@@ -10,6 +10,13 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from skxfer.domains import UNLABELED, target_mask, target_mask_among
 from skxfer.signal import Recording
 
+NO_TARGET = (
+    "The scorer finds no target rows. Label them -1 in y, as stack_domains does: sample_domain "
+    "reaches a scorer only with metadata routing on. cv=TransductiveSplit() and cv=DomainKFold() "
+    "put target rows in every fold. For the accuracy on labelled rows, call "
+    "search.best_estimator_.score(X, y)."
+)
+
 
 def are_recordings(X: Any) -> bool:
     """Tell whether the samples of `X` are recordings, and not rows of numbers."""
@@ -47,10 +54,20 @@ def read_fold(
     estimator: Any, X: Any, y: ArrayLike | None, sample_domain: ArrayLike | None
 ) -> tuple[NDArray[np.intp], NDArray, NDArray[np.intp]]:
     """Return `read_domains` by the marker that `estimator` uses."""
+    classes = getattr(estimator, "classes_", ())
+    source, labels, target = read_domains(X, y, sample_domain, marker_of(estimator), classes)
+    # Without routing, a search gives sample_domain to fit alone. The labels that it was meant to
+    # hide would then be scored as the source's.
+    if not len(target) and sample_domain is None:
+        raise ValueError(NO_TARGET)
+    return source, labels, target
+
+
+def marker_of(estimator: Any) -> Any:
+    """Return the label by which `estimator`, or the last part of it that has one, knows targets."""
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     markers = [value for name, value in parameters.items() if name.split("__")[-1] == "unlabeled"]
-    marker = markers[-1] if markers else UNLABELED
-    return read_domains(X, y, sample_domain, marker, getattr(estimator, "classes_", ()))
+    return markers[-1] if markers else UNLABELED
 
 
 def take(X: Any, rows: NDArray[np.intp]) -> Any:

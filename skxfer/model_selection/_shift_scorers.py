@@ -11,7 +11,7 @@ from skxfer._sampling import balanced_head
 from skxfer._validation import check_count, check_option, check_share
 from skxfer.metrics import diversity_shift, hybrid_transferability
 from skxfer.model_selection._evaluation import Evaluation, evaluate_recordings, evaluate_rows
-from skxfer.model_selection._fold import are_recordings, read_fold, score_request, take
+from skxfer.model_selection._fold import NO_TARGET, are_recordings, read_fold, score_request, take
 
 MARGIN_WEIGHT = 0.01  # a sure candidate must not beat one that is right more often
 
@@ -33,8 +33,7 @@ class CSMScorer:
         Many candidates predict the same labels, and this picks the surest of them.
 
     Every target row is taken to be of one of the source's classes. Where some may not be, use
-    :class:`HTMScorer`. Given labelled samples alone, as in ``search.score(X_target, y_true)``, the
-    score is the accuracy.
+    :class:`HTMScorer`.
 
     Parameters
     ----------
@@ -107,11 +106,11 @@ class CSMScorer:
         source, labels, target = read_fold(estimator, X, y, sample_domain)
         if not len(source):
             raise ValueError(
-                "No sample has a label. Give the true labels to get the accuracy, or source and "
-                "target together, as cv=TransductiveSplit() does, to compare them."
+                "No sample has a label. Give the scorer source and target together, as "
+                "cv=TransductiveSplit() does."
             )
         if not len(target):
-            return float(np.mean(np.asarray(estimator.predict(X), object) == labels))
+            raise ValueError(NO_TARGET)
 
         rng = np.random.default_rng(self.random_state)
         kept = rng.permutation(len(source))
@@ -165,7 +164,7 @@ class HTMScorer(CSMScorer):
     >>> search = GridSearchCV(MKJDAClassifier(), {"n_components": [1, 5]}, scoring=HTMScorer())
     >>> search.fit(*stack_domains(source, labels, target + 1)).best_params_
     {'n_components': 5}
-    >>> search.score(target + 1, labels)
+    >>> search.best_estimator_.score(target + 1, labels)
     1.0
     """
 

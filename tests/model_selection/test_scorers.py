@@ -146,7 +146,7 @@ def test_features_that_tell_nothing_lose(windows, scorer):
     grid = {"features": [FunctionTransformer(), SpectrumTransformer()]}
     search = GridSearchCV(pipeline, grid, scoring=scorer, cv=TransductiveSplit()).fit(X, y)
     assert search.best_index_ == 1
-    assert search.score(X[y == "-1"], truth) == 1
+    assert search.best_estimator_.score(X[y == "-1"], truth) == 1
 
 
 def test_an_adapting_step_is_not_judged_in_its_own_embedding(blobs):
@@ -173,10 +173,20 @@ def test_features_whose_classes_overlap_are_still_scored(scorer):
     assert -2.1 < scorer(MKJDAClassifier().fit(X, y), X, y) < -1
 
 
+@pytest.mark.parametrize("scorer", [CSMScorer(), HTMScorer(), SourceScorer()])
+def test_labels_that_only_fit_was_told_to_hide_are_refused(blobs, scorer):
+    X_s, y_s, X_t, y_t = blobs()
+    search = GridSearchCV(MKJDAClassifier(), {}, scoring=scorer, error_score="raise")
+    with pytest.raises(ValueError, match=r"no target rows.*metadata routing"):
+        search.fit(np.r_[X_s, X_t], np.r_[y_s, y_t], sample_domain=np.repeat([1, -1], 120))
+
+
 @both
-def test_labelled_rows_alone_give_the_accuracy(blobs, scorer):
-    _, _, X_t, y_t = blobs()
-    assert scorer(Fixed(X_t, np.minimum(y_t, 2)), X_t, y_t) == 0.75
+@pytest.mark.parametrize("sample_domain", [None, np.ones(120)])
+def test_a_fold_without_a_target_is_an_error(blobs, scorer, sample_domain):
+    X_s, y_s, _, _ = blobs()
+    with pytest.raises(ValueError, match=r"no target rows.*best_estimator_"):
+        scorer(Fixed(X_s, y_s), X_s, y_s, sample_domain=sample_domain)
 
 
 @both
@@ -230,7 +240,6 @@ def test_a_search_over_recordings(recordings, scorer, given):
     else:
         search.fit(recordings)
     assert search.best_params_ == {"always": None}
-    assert search.score(recordings[:3]) == 1
 
 
 def test_source_scorer_skips_recordings_without_a_label(recordings):
