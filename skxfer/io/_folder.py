@@ -11,7 +11,7 @@ from typing import Any
 from skxfer._errors import listing, located
 
 _CONDITIONS = {"normal", "healthy", "unknown", "inner", "outer", "ball", "cage"}
-_CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness"}
+_CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness", "repaired"}
 _LITTER = re.compile(
     r"(\.|~\$).*|thumbs\.db|desktop\.ini|__macosx|\$recycle\.bin|system volume information", re.I
 )

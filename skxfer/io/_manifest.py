@@ -36,6 +36,7 @@ _COLUMNS = {
 # People also use these headings for other things, so a cell that does not fit is only left out.
 _OPTIONAL_COLUMNS = {
     "machine": r"machine( name| id)?",
+    "point": r"(measur(ement|ing) )?point( name| id)?",
     "time": r"date|time|date ?time|time ?stamp",
     "unit": r"units?",
     "iso_group": r"iso group",
@@ -97,7 +98,7 @@ def list_manifest(
         **dict.fromkeys(["channel", "speed_channel", "tachometer_channel"], _channel),
     }
     entries = []
-    machines: dict[str, str] = {}
+    spellings: dict[tuple[str, str], str] = {}
     unread: dict[str, list[str]] = {}
     for line, row in rows:
         options: dict[str, Any] = {}
@@ -116,9 +117,8 @@ def list_manifest(
         clock = next((row[h] for h in times if re.match(r"\d\d?:\d\d", row.get(h, ""))), None)
         if clock and "time" in options:  # the date and the time of day in two columns
             options["time"] = _time(f"{options['time']:%Y-%m-%d} {clock}", day_places)
-        if "machine" in options:  # "Fan" and "fan" share a baseline
-            typed = options["machine"]
-            options["machine"] = machines.setdefault(typed.casefold(), typed)
+        for key in options.keys() & {"machine", "point"}:  # "Fan" and "fan" share a baseline
+            options[key] = spellings.setdefault((key, options[key].casefold()), options[key])
         name = options.pop("path")
         # macOS and other systems spell an accented letter differently.
         paths = [path.parent / s for s in (name, normalize("NFC", name), normalize("NFD", name))]

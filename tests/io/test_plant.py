@@ -90,6 +90,12 @@ def test_a_manifest_gives_the_machines_facts(listed):
     assert (b.machine, b.unit, b.iso_group, b.support) == ("Fan 1", "g", None, None)
 
 
+def test_a_manifest_names_points_and_passes_labels_on(listed):
+    found = listed("point,label", "DE-H, repaired ", "de-h ,Unknown", ",OK")
+    expected = [("DE-H", "repaired"), ("DE-H", "Unknown"), (None, "OK")]
+    assert [(r.point, r.label) for r in found] == expected
+
+
 @pytest.mark.parametrize(
     ("header", "rows"),
     [
