@@ -11,10 +11,11 @@ from sklearn.base import clone
 
 from skxfer._arrays import group_means
 from skxfer._kernels import squared_distances
+from skxfer._sampling import sampled_rows
 from skxfer.adaptation import MKJDAClassifier
+from skxfer.diagnosis._class_shift import class_shifts
 from skxfer.diagnosis._record import Record
 from skxfer.diagnosis._views import WEIGHTS, Layout
-from skxfer.metrics import correlation_shift_samples
 from skxfer.signal import Measurement
 
 # Log odds that source and recording are of one machine: a constant, then the weights of CSM and of
@@ -92,7 +93,9 @@ class Source:
     ) -> tuple[list[NDArray], NDArray]:
         """Return each stretch's CSM at a few times, and the figures that `trust` takes."""
         spectra = [self.layout.spectra(stretch) for stretch in stretches]
-        every = correlation_shift_samples(self.spectra, np.vstack(spectra), y_source=self.spectra_y)
+        codes = np.unique(self.spectra_y, return_inverse=True)[1]
+        kept = sampled_rows(self.spectra, codes, 500, np.random.RandomState(0))
+        every = class_shifts(self.spectra, codes, kept, np.vstack(spectra), None)
         shifts = np.split(every, np.cumsum([len(rows) for rows in spectra])[:-1])
         alike = [np.max(X[:, view] @ trusted[:, view].T, axis=1) for view in self.views[:2]]
         # Less what chance gives, which is much in a narrow band

@@ -1,15 +1,18 @@
-"""The correlation shift metric (CSM)."""
+"""skxfer's correlation shift metric (CSM), which measures a target against the source's classes."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from skxfer._arrays import group_means
+from skxfer._blocks import row_blocks
+from skxfer._kernels import squared_distances
 from skxfer._labels import encode_labels
 from skxfer._sampling import sampled_rows
-from skxfer._validation import check_count, check_option
-from skxfer.metrics._class_shift import class_shifts
-from skxfer.metrics._sparse_pca import check_domains, shared_components
-from skxfer.metrics._wasserstein import sampling_floor, wasserstein
+from skxfer.metrics._domains import check_domains, check_max_samples
+
+# Of the gap between classes. It gives a width to classes of one row, or of copies of one row.
+LEAST_WIDTH = 0.2
 
 
 def correlation_shift(
@@ -18,64 +21,50 @@ def correlation_shift(
     *,
     y_source: ArrayLike | None = None,
     y_target: ArrayLike | None = None,
-    n_components: int = 8,
-    sparsity: float = 0.1,
-    scaling: str = "bounded",
     max_samples: int | None = 500,
     random_state: int | np.random.RandomState | None = 0,
 ) -> float:
-    """Measure how far the target has moved from the source (CSM).
+    """Forecast how badly the source's classes carry over to a target (CSM).
 
-    CSM is the distance ``d`` that carries the target onto the source, along the directions that
-    matter, against a scale ``s`` of the source::
+    A target row is safe when it lies much nearer to one source class than to any other, and no
+    further from that class than the class is wide. CSM is the mean over the target's rows of::
 
-        CSM = d / (d + s)
+        1 - (1 - (d₁ / d₂)⁴) × min(1, w / d₁)
 
-    With `y_source`, the directions are those that part the classes and ``s`` is the gap between
-    them. The result is the mean of :func:`correlation_shift_samples`, which gives the details. It
-    does not depend on which of the source's classes the target holds.
+    ``d₁`` is the row's distance to the nearest source row, and ``d₂`` its distance to the nearest
+    source row of another class. The width ``w`` is the root mean square distance between two source
+    rows of one class, or a fifth of the gap from a class mean to the next if that is more.
 
-    Without labels nothing says which directions matter. As in the paper, they are then the shared
-    sparse components that explain 90% of the variance, ``d`` is the Wasserstein-1 distance less
-    what sampling alone would give, and ``s`` is the root of the source's total variance.
+    This is skxfer's own measure. The HTM paper's is :func:`published_correlation_shift`.
 
     Parameters
     ----------
     X_source : array-like of shape (n_source, n_features)
         Source rows.
     X_target : array-like of shape (n_target, n_features)
-        Target rows. One is enough.
-    y_source : array-like of shape (n_source,), default=None
-        Source labels. Give them if you have them.
+        Target rows. One is enough, and they may hold any mix of the classes.
+    y_source : array-like of shape (n_source,)
+        Source labels, which are required.
     y_target : array-like of shape (n_target,), default=None
-        Target labels, known or predicted. Each row is then carried to its own class, and not to
-        the nearest.
-    n_components : int, default=8
-        Without labels, the number of sparse components to which the 90% rule is applied.
-    sparsity : float, default=0.1
-        Without labels, as in :func:`shared_components`.
-    scaling : {"bounded", "paper"}, default="bounded"
-        ``"paper"`` gives Eq. 5 as printed, which takes no labels: the Wasserstein distance over
-        the variance of all values in `X_source`.
+        Target labels, known or predicted. ``d₁`` is then the distance to the row's own class. A row
+        gets 1 if another class is nearer, or if the source lacks its class.
     max_samples : int or None, default=500
-        The most source rows that the target is compared with; the largest classes give up rows
-        first. Without labels it limits the target too. None uses every row.
+        The most source rows that are used. The largest classes give up rows first. None uses
+        every row.
     random_state : int, RandomState instance or None, default=0
-        Picks those rows. Their order has no effect.
+        Picks those rows. The order of the rows has no effect.
 
     Returns
     -------
     float
-        From 0 to 1, unless ``scaling="paper"``. Lower transfers better.
+        From 0 to 1, and lower transfers better. Classes that overlap raise it as a shift does,
+        since both cause errors. A source of one class, or whose class means differ only by chance,
+        can teach nothing and gets 1.
 
     See Also
     --------
-    correlation_shift_samples : The same for each target row.
+    correlation_shift_samples : The value of each target row.
     diversity_shift : The share of the target's classes that the source lacks.
-
-    References
-    ----------
-    The HTM paper, Eqs. 1 to 6, doi:10.3390/pr12091902. :doc:`/methods` lists the departures.
 
     Examples
     --------
@@ -85,36 +74,18 @@ def correlation_shift(
     ... )
     >>> correlation_shift(source, target[y == 0], y_source=y) < 0.1
     True
-    >>> correlation_shift(source, target + [10, 0, 0, 0], y_source=y) > 0.4
+    >>> correlation_shift(source, target + [10, 0, 0, 0], y_source=y) > 0.6
     True
     """
-    check_option("scaling", scaling, ("bounded", "paper"))
-    if y_source is not None or y_target is not None:
-        if scaling == "paper":
-            raise ValueError("scaling='paper' takes no labels. Leave out y_source and y_target.")
-        shifts = correlation_shift_samples(
-            X_source,
-            X_target,
-            y_source=y_source,
-            y_target=y_target,
-            max_samples=max_samples,
-            random_state=random_state,
-        )
-        return float(shifts.mean())
-
-    rng = _check_sampling(max_samples, random_state)
-    source, target = (
-        X[sampled_rows(X, np.zeros(len(X), np.intp), max_samples, rng)].astype(np.float64)
-        for X in check_domains(X_source, X_target)
+    shifts = correlation_shift_samples(
+        X_source,
+        X_target,
+        y_source=y_source,
+        y_target=y_target,
+        max_samples=max_samples,
+        random_state=random_state,
     )
-    if np.all(source[0] == source):
-        raise ValueError("X_source has no spread to measure a shift by. Give it differing rows.")
-    shared = shared_components(source, target, n_components=n_components, sparsity=sparsity)
-    rebuilt = shared.reconstructed()
-    if scaling == "paper":
-        return float(wasserstein(*rebuilt) / source.var())
-    distance = max(wasserstein(*rebuilt) - sampling_floor(*rebuilt), 0)
-    return float(distance / (distance + np.sqrt(source.var(axis=0).sum())))
+    return float(shifts.mean())
 
 
 def correlation_shift_samples(
@@ -126,55 +97,84 @@ def correlation_shift_samples(
     max_samples: int | None = 500,
     random_state: int | np.random.RandomState | None = 0,
 ) -> NDArray[np.float64]:
-    """Measure how far each target row lies from the source's classes.
-
-    A row's value is ``d / (d + s)``, whatever other rows come with it, where::
-
-        s = mean gap from a class mean to the next, less what chance gives
-        d = offset × max(1, distance to the nearest source row / spacing)
-
-    The offset is the row's distance from the nearest class mean within the span of those means,
-    as only a move along these directions changes a label. But a row of another machine falls
-    anywhere in that span, on a class mean too. So the offset is magnified by how far the row lies
-    from all source rows, against their spacing: the mean distance from one to the next, or a
-    fifth of ``s`` if that is more.
-
-    A source of one class, or whose classes differ only by chance, has no gap. It can teach
-    nothing, and every row gets 1.
+    """Give the :func:`correlation_shift` of each target row.
 
     Parameters
     ----------
     X_source, X_target, y_source, y_target, max_samples, random_state
-        As in :func:`correlation_shift`. A row whose `y_target` the source lacks gets 1.
+        As in :func:`correlation_shift`.
 
     Returns
     -------
     ndarray of shape (n_target,)
-        From 0 to 1. The mean over any rows, such as a recording's, is their CSM.
+        From 0 to 1. A row's value does not depend on the other target rows, so the mean over any
+        rows, such as a recording's, is their CSM.
 
     Examples
     --------
     >>> source, y = [[0, 0], [0, 2], [10, 0], [10, 2]], ["normal", "normal", "outer", "outer"]
-    >>> correlation_shift_samples(source, [[0, 1], [5, 1], [1, 60]], y_source=y).round(1)
-    array([0. , 0.6, 0.7])
+    >>> correlation_shift_samples(source, [[0, 1], [0, 6], [5, 1]], y_source=y).round(1)
+    array([0. , 0.5, 1. ])
     """
     source, target = check_domains(X_source, X_target)
-    rng = _check_sampling(max_samples, random_state)
+    check_max_samples(max_samples)
     if y_source is None:
-        raise ValueError("y_source is missing. The shift of a row is measured against classes.")
+        raise ValueError(
+            "y_source is missing. correlation_shift measures the target against the source's "
+            "classes. Without labels, use published_correlation_shift."
+        )
     named = {"y_source": y_source} | ({} if y_target is None else {"y_target": y_target})
-    codes = encode_labels(**named)
-    for name, vector, X in zip(named, codes, (source, target), strict=False):
+    labels = encode_labels(**named)
+    for name, vector, X in zip(named, labels, (source, target), strict=False):
         if len(vector) != len(X):
             raise ValueError(f"{name} must hold one label a row ({len(X)}); got {len(vector)}.")
-    classes, y = np.unique(codes[0], return_inverse=True)
-    allowed = None if y_target is None else codes[1][:, None] == classes
-    return class_shifts(source, y, sampled_rows(source, y, max_samples, rng), target, allowed)
+    classes, codes = np.unique(labels[0], return_inverse=True)
+
+    kept = sampled_rows(source, codes, max_samples, check_random_state(random_state))
+    origin = source[kept].mean(axis=0, dtype=np.float64)
+    source, codes = source[kept] - origin, codes[kept]
+    width = _class_width(source, codes)
+    if width == 0:
+        return np.ones(len(target))
+    distances = _class_distances(source / width, codes, target, origin, width)
+
+    if y_target is None:
+        is_own = distances.argmin(axis=1)[:, None] == np.arange(len(classes))
+    else:
+        is_own = labels[1][:, None] == classes
+    own = np.min(distances, axis=1, where=is_own, initial=np.inf)
+    other = np.min(distances, axis=1, where=~is_own, initial=np.inf)
+    ratio = np.divide(own, other, out=np.ones(len(target)), where=own < other)
+    return 1 - (1 - ratio**4) / np.maximum(own, 1)
 
 
-def _check_sampling(
-    max_samples: int | None, random_state: int | np.random.RandomState | None
-) -> np.random.RandomState:
-    if max_samples is not None:
-        check_count("max_samples", max_samples, least=2)
-    return check_random_state(random_state)
+def _class_width(X: NDArray, codes: NDArray[np.intp]) -> float:
+    """Return the width of the classes of centred rows, or 0 if no two classes differ."""
+    counts, means = np.bincount(codes), group_means(X, codes)
+    variance = np.sum((X - means[codes]) ** 2) / max(len(X) - len(counts), 1)
+    squared_gaps, others = squared_distances(means, means), ~np.eye(len(counts), dtype=bool)
+    # The squared distance between two means of one cloud is, on average, the sum of their squared
+    # errors. A gap must be twice that, so that a lucky draw does not count.
+    errors = variance / counts
+    if not np.any(others & (squared_gaps > 2 * (errors + errors[:, None]))):
+        return 0.0
+    gap = np.sqrt(np.min(squared_gaps, axis=1, where=others, initial=np.inf)).mean()
+    return float(max(np.sqrt(2 * variance), LEAST_WIDTH * gap))
+
+
+def _class_distances(
+    source: NDArray, codes: NDArray[np.intp], target: NDArray, origin: NDArray, unit: float
+) -> NDArray[np.float64]:
+    """Return each target row's distance to the nearest source row of each class.
+
+    `source` is already measured from `origin` and in `unit`, as the distances are.
+    """
+    order = np.argsort(codes, kind="stable")
+    starts = np.unique(codes[order], return_index=True)[1]
+    rows = source[order]
+    squares = np.empty((len(target), len(starts)))
+    for block in row_blocks(len(target), max(rows.shape)):
+        # The limit keeps the squares of an overload code finite.
+        X = np.clip((target[block] - origin) / unit, -1e100, 1e100)
+        squares[block] = np.minimum.reduceat(squared_distances(X, rows), starts, axis=1)
+    return np.sqrt(squares)

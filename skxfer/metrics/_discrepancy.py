@@ -1,7 +1,7 @@
 """Two classic measures of shift: multi-kernel MMD and the proxy A-distance."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from skxfer._a_distance import held_out_a_distance
 from skxfer._blocks import row_blocks
@@ -11,9 +11,8 @@ from skxfer._kernels import (
     gaussian_mixture,
     squared_distances,
 )
-from skxfer._sampling import shuffled_rows
 from skxfer._validation import check_positive
-from skxfer.metrics._sparse_pca import check_domains
+from skxfer.metrics._domains import sample_domains
 
 MAX_ROWS = 2000
 
@@ -51,7 +50,7 @@ def multi_kernel_mmd(
     """
     check_positive("bandwidth", bandwidth)
     weights = convex_weights("kernel_weights", kernel_weights)
-    source, target = _samples(X_source, X_target)
+    source, target = sample_domains(X_source, X_target, MAX_ROWS, random_state=0)
     X = np.concatenate([source, target])
     mean, variance = column_moments(X)
     X = (X - mean) / np.sqrt(2 * variance.sum() or 1)
@@ -87,14 +86,7 @@ def proxy_a_distance(X_source: ArrayLike, X_target: ArrayLike) -> float:
     >>> proxy_a_distance(X[:100], X[100:] + 10)
     2.0
     """
-    source, target = _samples(X_source, X_target)
+    source, target = sample_domains(X_source, X_target, MAX_ROWS, random_state=0)
     if min(len(source), len(target)) < 2:
         raise ValueError("The A-distance holds rows out, so each domain needs at least two.")
     return held_out_a_distance(source, target)
-
-
-def _samples(X_source: ArrayLike, X_target: ArrayLike) -> list[NDArray]:
-    return [
-        X[shuffled_rows(X, np.zeros(len(X)), np.random.RandomState(0))[:MAX_ROWS]].astype(float)
-        for X in check_domains(X_source, X_target)
-    ]

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._validation import FLOATS, check_count, check_share
+from skxfer._validation import check_count, check_share
+from skxfer.metrics._domains import check_domains
 
 _MAX_ITER = 50
 _TOLERANCE = 1e-5
@@ -111,21 +111,6 @@ def shared_components(
     return SharedComponents(
         components, curve, n_kept, projected[: len(source)], projected[len(source) :]
     )
-
-
-def check_domains(X_source: ArrayLike, X_target: ArrayLike) -> tuple[NDArray, NDArray]:
-    """Return both domains as finite matrices with the same columns."""
-    names = [getattr(X, "columns", None) for X in (X_source, X_target)]
-    if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
-        raise ValueError("X_source and X_target must have the same columns in the same order.")
-    source = check_array(X_source, dtype=FLOATS, input_name="X_source")
-    target = check_array(X_target, dtype=FLOATS, input_name="X_target")
-    if source.shape[1] != target.shape[1]:
-        raise ValueError(
-            "X_source and X_target must have the same columns; "
-            f"got {source.shape[1]} and {target.shape[1]}."
-        )
-    return source, target
 
 
 def _sparse_pca(X: NDArray, n_components: int, sparsity: float) -> tuple[NDArray, NDArray]:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.validation import check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_consistent_length
 
-from skxfer.domains import UNLABELED, target_mask, target_mask_among
+from skxfer.domains import UNLABELED, label_vector, target_mask, target_mask_among
 from skxfer.signal import Recording
 
 NO_TARGET = (
@@ -39,7 +39,7 @@ def read_domains(
             raise ValueError("y is missing. It tells target rows from source rows.")
         y = np.array([recording.label for recording in X], object)
     check_consistent_length(X, y)
-    labels = column_or_1d(np.asarray(y))
+    labels = label_vector(y)
     if sample_domain is None and np.size(classes):
         is_target = target_mask_among(labels, classes, unlabeled)
     else:

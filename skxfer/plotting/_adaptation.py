@@ -10,8 +10,9 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skxfer._labels import check_labels
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.domains import target_mask
+from skxfer.domains import label_vector, target_mask
 from skxfer.plotting._base import COLOURS, Display, plain
 
 
@@ -24,28 +25,68 @@ class AdaptationDisplay(Display):
     before, after : ndarray of shape (n_samples, 2)
         The rows.
     labels : ndarray of shape (n_samples,)
-        The source's labels and the target's predictions.
+        The class that colours each row. On target rows it is the true class if `is_wrong` is
+        given, and else the predicted one.
     is_target : ndarray of shape (n_samples,)
         True on target rows.
+    is_wrong : ndarray of shape (n_samples,), default=None
+        True on the target rows whose prediction is wrong. None if the truth is not known.
     """
 
     before: NDArray
     after: NDArray
     labels: NDArray
     is_target: NDArray
+    is_wrong: NDArray | None = None
 
     @classmethod
     def from_estimator(
-        cls, estimator: MKJDAClassifier | Pipeline, X: ArrayLike, y: ArrayLike, *, ax: Any = None
+        cls,
+        estimator: MKJDAClassifier | Pipeline,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        y_target: ArrayLike | None = None,
+        ax: Any = None,
     ) -> Self:
-        """Plot a fitted classifier, or a Pipeline that ends in one, on two axes."""
-        if isinstance(estimator, Pipeline):
-            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        """Plot a fitted classifier, or a Pipeline that ends in one, on two axes.
+
+        Parameters
+        ----------
+        estimator : MKJDAClassifier or Pipeline
+            Fitted.
+        X, y : array-like
+            Source and target together, as they were given to ``fit``.
+        y_target : array-like of shape (n_target,), default=None
+            The true labels of the target rows, in their order. Without them the target is coloured
+            by its predictions, and a fit that aligned the wrong classes looks as good as any.
+        ax : sequence of two Axes, default=None
+            None makes a new figure.
+
+        Returns
+        -------
+        AdaptationDisplay
+            The drawn plot.
+        """
         model = _classifier(estimator)
-        is_target = target_mask(y, None, model.unlabeled)
-        labels = model.predict(X)
-        labels[~is_target] = np.asarray(y)[~is_target]
-        return cls(_plane(X), _plane(model.transform(X)), labels, is_target).plot(ax)
+        if isinstance(estimator, Pipeline) and len(estimator) > 1:
+            X = estimator[:-1].transform(X)
+        y = label_vector(y)
+        is_target, is_wrong = target_mask(y, None, model.unlabeled), None
+        labels = predicted = model.predict(X).astype(object)
+        if y_target is not None:
+            _, truth = check_labels(y=y[~is_target], y_target=y_target)
+            if len(truth) != is_target.sum():
+                raise ValueError(
+                    f"y_target must hold one label for each of the {is_target.sum()} rows that y "
+                    f"marks as the target's; got {len(truth)}."
+                )
+            labels = predicted.copy()
+            labels[is_target] = truth
+            is_wrong = labels != predicted
+        labels[~is_target] = y[~is_target]
+        labels = np.array(labels.tolist())
+        return cls(_plane(X), _plane(model.transform(X)), labels, is_target, is_wrong).plot(ax)
 
     def _n_panels(self) -> int:
         return 2
@@ -63,7 +104,11 @@ class AdaptationDisplay(Display):
             ax.set(title=f"{when} adaptation", xlabel="Component 1", ylabel="Component 2")
             ax.set(xticks=[], yticks=[])
         axes[1].scatter([], [], s=110, edgecolor="0.3", facecolor="none", label="source")
-        axes[1].scatter([], [], s=22, color="0.3", marker="x", label="target, as predicted")
+        colouring = "as predicted" if self.is_wrong is None else "by true class"
+        axes[1].scatter([], [], s=22, color="0.3", marker="x", label=f"target, {colouring}")
+        if self.is_wrong is not None:
+            right = 1 - self.is_wrong[self.is_target].mean()
+            axes[1].set_title(f"After adaptation: {right:.0%} right")
         axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 

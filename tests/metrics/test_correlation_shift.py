@@ -1,9 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import wasserstein_distance
 
-from skxfer.metrics import correlation_shift, correlation_shift_samples
+from skxfer.metrics import correlation_shift, correlation_shift_samples, published_correlation_shift
 
 
 def classes(counts, seed):
@@ -17,41 +19,34 @@ def joint(source, target, **options):
     )
 
 
-@pytest.mark.parametrize("sizes", [(200, 200, 2), (200, 200, 100), (300, 40, 20), (40, 300, 20)])
-def test_two_samples_of_one_distribution_are_near_zero(sizes):
-    X = np.random.default_rng(0).normal(size=(sizes[0] + sizes[1], sizes[2]))
-    assert 0 <= correlation_shift(X[: sizes[0]], X[sizes[0] :]) < 0.05
-
-
 def test_grows_with_the_shift_and_stays_within_one():
-    source, target = np.random.default_rng(0).normal(size=(2, 100, 5))
-    shifts = [correlation_shift(source, target + step) for step in (0.5, 1, 4, 100, 1e30)]
+    (X_s, y), (X_t, _) = classes([50, 50], 0), classes([50, 50], 1)
+    aside = np.eye(6)[5]
+    shifts = [correlation_shift(X_s, X_t + k * aside, y_source=y) for k in (0, 3, 6, 100, 1e30)]
     assert np.all(np.diff(shifts) > 0)
+    assert shifts[0] < 0.05
     assert 0.999 < shifts[-1] <= 1
 
 
-def test_a_shift_of_one_standard_deviation_is_a_half():
-    source, target = np.random.default_rng(0).normal(size=(2, 500, 1))
-    assert correlation_shift(source, target + 1) == pytest.approx(0.5, abs=0.04)
-
-
-def test_sees_a_change_of_spread_alone():
-    source, target = np.random.default_rng(0).normal(size=(2, 200, 3))
-    assert correlation_shift(source, 3 * target) > 0.5
+def test_classes_that_overlap_raise_it():
+    X, y = classes([100, 100], 0)
+    closer = X - 6 * np.eye(6)[y]
+    shifts = [correlation_shift(rows[::2], rows[1::2], y_source=y[::2]) for rows in (X, closer)]
+    assert shifts[1] > shifts[0] + 0.2
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(9.81, 0), (1e-12, 0), (1e12, 0), (1, 1e4)])
 def test_is_free_of_units(gain, offset):
     source, target = classes([30, 30], 0)[0], classes([30, 30], 1)[0] + 2
-    for y in (None, np.repeat([0, 1], 30)):
-        converted = correlation_shift(gain * source + offset, gain * target + offset, y_source=y)
-        assert converted == pytest.approx(correlation_shift(source, target, y_source=y), rel=1e-4)
+    y = np.repeat([0, 1], 30)
+    converted = correlation_shift(gain * source + offset, gain * target + offset, y_source=y)
+    assert converted == pytest.approx(correlation_shift(source, target, y_source=y), rel=1e-4)
 
 
-def test_paper_scaling_is_wasserstein_over_the_source_variance():
+def test_the_published_shift_is_wasserstein_over_the_source_variance():
     source, target = np.random.default_rng(0).normal(scale=3, size=(2, 80, 1))
     expected = wasserstein_distance(source[:, 0], target[:50, 0] + 2) / source.var()
-    assert correlation_shift(source, target[:50] + 2, scaling="paper") == pytest.approx(expected)
+    assert published_correlation_shift(source, target[:50] + 2) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("max_samples", [None, 40])
@@ -61,22 +56,22 @@ def test_row_order_and_label_names_have_no_effect(max_samples):
     moved = (X_s[order], names[y_s[order]]), (X_t[order] + 1, pd.Series(names[y_t[order]]))
     expected = joint((X_s, y_s), (X_t + 1, y_t), max_samples=max_samples)
     assert joint(*moved, max_samples=max_samples) == pytest.approx(expected, rel=1e-4)
-    unlabelled = correlation_shift(X_s, X_t + 3, max_samples=max_samples)
-    assert correlation_shift(X_s[order], X_t[order] + 3, max_samples=max_samples) == unlabelled
+    published = partial(published_correlation_shift, max_samples=max_samples)
+    assert published(X_s[order], X_t[order] + 3) == published(X_s, X_t + 3)
 
 
 def test_a_subsample_gives_about_the_full_figure():
     source, target = np.random.default_rng(0).normal(size=(2, 700, 3))
-    full = correlation_shift(source, target + 2, max_samples=None)
-    assert correlation_shift(source, target + 2, max_samples=150) == pytest.approx(full, abs=0.04)
+    published = partial(published_correlation_shift, source, target + 2)
+    assert published(max_samples=150) == pytest.approx(published(max_samples=None), rel=0.15)
 
 
 def test_a_row_has_the_value_that_the_formula_gives():
     source, y = [[0, 0], [0, 3], [10, 0], [10, 3]], [0, 0, 1, 1]
-    gap = np.sqrt(10**2 - 2 * (4.5 / 2 + 4.5 / 2))
-    distances = np.array([0, 2, 2 * np.hypot(2, 30) / 3])  # offset × max(1, nearest / spacing)
+    nearest, second, width = np.hypot([0, 2, 2], [1, 0, 30]), np.hypot([10, 8, 8], [1, 0, 30]), 3
     found = correlation_shift_samples(source, [[0, 1], [8, 0], [2, 33]], y_source=y)
-    assert found == pytest.approx(distances / (distances + gap), abs=1e-3)
+    margin, closeness = 1 - (nearest / second) ** 4, np.minimum(1, width / nearest)
+    assert found == pytest.approx(1 - margin * closeness)
 
 
 def test_a_row_has_its_value_alone_and_in_any_company():
@@ -86,16 +81,15 @@ def test_a_row_has_its_value_alone_and_in_any_company():
     assert alone == pytest.approx(together, rel=1e-4)
 
 
-def test_another_class_mix_is_no_shift_with_labels():
+def test_another_class_mix_is_no_shift():
     (X_s, y), (X_t, _) = classes([40, 40, 40], 0), classes([90], 1)
     assert correlation_shift(X_s, X_t, y_source=y) < 0.15
-    assert correlation_shift(X_s, X_t) > 0.3
 
 
 def test_a_shift_toward_another_class_counts_more_than_one_aside():
     (X_s, y), (X_t, _) = classes([50, 50], 0), classes([50], 1)
     toward, aside = (X_t + 4 * np.array(step) for step in ([-1, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0]))
-    assert correlation_shift(X_s, toward, y_source=y) > 2 * correlation_shift(
+    assert correlation_shift(X_s, toward, y_source=y) > 1.5 * correlation_shift(
         X_s, aside, y_source=y
     )
 
@@ -120,7 +114,7 @@ def test_repeated_source_rows_change_little():
 
 def test_one_row_a_class_is_enough():
     found = correlation_shift_samples([[0], [10]], [[0], [4], [1e300]], y_source=["a", "b"])
-    assert found == pytest.approx([0, 2 / 7, 1], abs=1e-3)
+    assert found == pytest.approx([0, 1 - (1 - (4 / 6) ** 4) * 2 / 4, 1], abs=1e-3)
 
 
 def test_a_subsample_keeps_a_rare_class():
@@ -138,7 +132,7 @@ def test_takes_read_only_float32_and_a_single_target_row():
     source, y = classes([30, 30], 0)
     source = source.astype(np.float32)
     source.flags.writeable = False
-    assert correlation_shift(source, source[:1] + 100) > 0.8
+    assert published_correlation_shift(source, source[:1] + 100) > 1
     assert correlation_shift(source, 100 * source[:1], y_source=y) > 0.8
 
 
@@ -147,14 +141,10 @@ def test_takes_read_only_float32_and_a_single_target_row():
     [
         ({"X_target": np.ones((4, 3))}, "same columns"),
         ({"X_target": np.full((4, 4), np.nan)}, "X_target contains NaN"),
-        ({"X_source": np.ones((4, 4))}, "no spread"),
-        ({"y_target": [0, 0, 1, 1]}, "y_source is missing"),
-        ({"y_source": [0, 0, 1, 1], "scaling": "paper"}, "takes no labels"),
+        ({}, "y_source is missing.*published_correlation_shift"),
         ({"y_source": [0, 0, 1, 1], "y_target": [0]}, "one label a row"),
         ({"y_source": [0, 0, 1, 1], "y_target": list("0011")}, "mix text and numbers"),
         ({"y_source": [0, 0, 1, 1], "y_target": [0, 0, 1, None]}, "y_target has missing"),
-        ({"scaling": "none"}, "scaling must be"),
-        ({"sparsity": 1}, "below 1"),
         ({"max_samples": 1}, "max_samples must be"),
     ],
 )
@@ -167,3 +157,8 @@ def test_frames_with_other_columns_are_refused():
     frame = pd.DataFrame(np.eye(2), columns=["rms", "peak"])
     with pytest.raises(ValueError, match="same order"):
         correlation_shift(frame, frame[["peak", "rms"]])
+
+
+def test_the_published_shift_refuses_a_source_without_spread():
+    with pytest.raises(ValueError, match="no spread"):
+        published_correlation_shift(np.ones((4, 4)), np.eye(4))
