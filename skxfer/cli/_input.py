@@ -1,5 +1,6 @@
 """From the command's paths and options to recordings."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,23 +9,33 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+
 from skxfer.cli._output import ProgressBar
 from skxfer.datasets import iter_dataset
-from skxfer.io import parse_bearing, read_bearings
+from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
 from skxfer.signal import Recording, measure
 
 MANY_FILES = 1000  # from which processes make up for their start
+READING_THREADS = 4  # more would wait for the interpreter, and each holds a waveform
 TINY = 256  # samples
 
 
 def read_source(spec: str, options: Namespace) -> list[Recording]:
-    """Read a source, in which even a subfolder that is named by a date is a class."""
+    """Read a source. If files in a folder would lack a label, its subfolders are the classes."""
     with ProgressBar(spec) as bar:
         recordings = list(iter_dataset(spec, **_facts(options), progress=bar.report))
-    is_folder = Path(spec).is_dir()
+    in_folders = [r for r in recordings if "/" in str(r.name)] if Path(spec).is_dir() else []
+    if is_flat := any(r.machine and r.label is None for r in in_folders):
+        warnings.warn(
+            f"{spec}: Each subfolder is taken for a class, as not every file lies in a condition's "
+            "folder.",
+            stacklevel=2,
+        )
+    classed = {r for r in in_folders if is_flat or r.label is None}
     return [
-        replace(r, label=str(r.name).partition("/")[0], machine=options.machine)
-        if r.label is None and r.machine is None and "/" in str(r.name) and is_folder
+        replace(r, label=str(r.name).partition("/")[0].strip(), machine=options.machine, point=None)
+        if r in classed
         else _of_machine(r, options.machine)
         for r in recordings
     ]
@@ -86,16 +97,18 @@ def _facts(options: Namespace, prefix: str = "") -> dict[str, Any]:
     # A side's own speed channel, of either kind, replaces the one for both sides.
     kinds = ("speed_channel", "tachometer_channel")
     has_own = any(getattr(options, prefix + kind) is not None for kind in kinds)
-    bearing = fact("bearing")
+    bearing, forcing = fact("bearing"), fact("forcing_orders")
     return {
         "sampling_rate": fact("rate"),
         "channel": fact("channel"),
         "rpm": fact("rpm"),
-        "fault_orders": None if bearing is None else parse_bearing(bearing, bearings),
+        "fault_orders": None if bearing is None else parse_bearing("|".join(bearing), bearings),
+        "forcing_orders": None if forcing is None else parse_forcing_orders(";".join(forcing)),
         **{kind: getattr(options, prefix * has_own + kind) for kind in kinds},
         "pulses_per_revolution": fact("pulses"),
         "unit": fact("unit"),
         "iso_group": options.iso_group,
         "support": options.support,
         "bearings": bearings,
+        "n_jobs": min(cpu_count(), READING_THREADS),
     }

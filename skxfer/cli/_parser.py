@@ -7,16 +7,20 @@ from typing import NoReturn
 
 _SIDES = """\
 A source or a target is any of:
-  a folder      its subfolders' names are conditions, such as normal, or machines
+  a folder      its subfolders' names are conditions, such as normal, machines or points
   a file        CSV, Excel, Parquet, MAT, WAV, NPY, NPZ, TDMS, UFF or LVM
-  a manifest    a table with columns such as path, label, machine, time, rate, rpm and bearing
+  a manifest    a table with columns such as path, label, machine, point, time, rate and rpm
   a data set    cwru:FOLDER,load=0   uestc:FOLDER,rpm=800   hit:FOLDER,rpm=600   paderborn:FOLDER
 
 If some target recordings have a label, they are used in the fit: those in MACHINE/normal/ are that
 machine's baseline. If all have one, the labels are only shown beside the verdicts."""
 
 _CHANNEL = "or a position from 0, several joined by +, or all"
-_BEARING = "a designation, 'OUTER INNER BALL CAGE', or 'balls=9 [ball_diameter=D pitch_diameter=D]'"
+_BEARING = (
+    "a designation, 'OUTER INNER BALL CAGE', or 'balls=9 [ball_diameter=D pitch_diameter=D]'; "
+    "several as in 'DE: 6205; NDE: 6203'"
+)
+_FORCING = "the orders of the sound machine, as in 'gear mesh=23; vanes=5'"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,16 +67,19 @@ def build_parser() -> argparse.ArgumentParser:
         for prefix, whose in (("", "both sides"), ("target-", "the target, if it differs")):
             facts.add_argument(f"--{prefix}rate", type=float, metavar="HZ", help=f"for {whose}")
             facts.add_argument(f"--{prefix}rpm", type=float, metavar="RPM", help="shaft speed")
-            facts.add_argument(f"--{prefix}channel", type=_channel, metavar="NAME", help=_CHANNEL)
+            facts.add_argument(f"--{prefix}channel", metavar="NAME", help=_CHANNEL)
             for kind in ("speed", "tachometer"):
                 facts.add_argument(
-                    f"--{prefix}{kind}-channel", type=_channel, metavar="NAME", help="gives the rpm"
+                    f"--{prefix}{kind}-channel", metavar="NAME", help="gives the rpm"
                 )
             facts.add_argument(
                 f"--{prefix}pulses", type=float, metavar="N", help="a revolution; default: 1"
             )
             facts.add_argument(f"--{prefix}unit", choices=("g", "m/s2", "mm/s", "in/s"))
-            facts.add_argument(f"--{prefix}bearing", metavar="TEXT", help=_BEARING)
+            facts.add_argument(f"--{prefix}bearing", action="append", metavar="TEXT", help=_BEARING)
+            facts.add_argument(
+                f"--{prefix}forcing-orders", action="append", metavar="TEXT", help=_FORCING
+            )
             facts.add_argument(
                 f"--{prefix}machine", metavar="NAME", help="its healthy recordings are its baseline"
             )
@@ -93,7 +100,3 @@ def build_parser() -> argparse.ArgumentParser:
         if command is not rank:
             outputs.add_argument("--report", type=Path, metavar="FILE", help="an HTML page")
     return parser
-
-
-def _channel(text: str) -> str | int:
-    return int(text) if text.isdecimal() else text

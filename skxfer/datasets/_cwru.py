@@ -85,6 +85,7 @@ def load_cwru(
             rpm=RPM_AT_LOAD[record.load],
             label=f"{record.label}{record.size}" if by_size and record.size else record.label,
             fault_orders=_BEARING_AT[fault_end],
+            channel_names=None,  # the variable is named after the record
             name=paths[record.number].name,
         )
         for record in reporting(records, progress)

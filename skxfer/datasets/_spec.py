@@ -36,7 +36,8 @@ def load_dataset(spec: str | PathLike[str], **options: Any) -> list[Recording]:
         Anything else is a path for `skxfer.io.read_recordings`.
     **options
         Passed to `skxfer.io.iter_recordings`. A public data set takes ``progress``, and
-        ``fault_orders``, ``unit``, ``iso_group`` and ``support`` where it has none.
+        ``fault_orders``, ``forcing_orders``, ``unit``, ``iso_group`` and ``support`` where it has
+        none.
 
     Returns
     -------
@@ -88,7 +89,9 @@ def iter_dataset(spec: str | PathLike[str], **options: Any) -> Iterator[Recordin
             raise ValueError(f"Give the data set's folder, as in {name}:FOLDER.")
         selection = _parse_options(choices, loader)
     recordings = loader(Path(folder).expanduser(), **selection, progress=options.get("progress"))
-    facts: dict[str, Any] = {name: options.get(name) for name in ("unit", "iso_group", "support")}
+    facts: dict[str, Any] = {
+        name: options.get(name) for name in ("forcing_orders", "unit", "iso_group", "support")
+    }
     orders = options.get("fault_orders")
     return (replace(r, fault_orders=r.fault_orders or orders, **facts) for r in recordings)
 

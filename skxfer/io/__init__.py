@@ -1,6 +1,6 @@
 """Recordings from files, folders and manifests."""
 
-from skxfer.io._bearing import parse_bearing, read_bearings
+from skxfer.io._bearing import parse_bearing, parse_forcing_orders, read_bearings
 from skxfer.io._clipping import ClippingWarning
 from skxfer.io._collection import iter_recordings, read_recordings
 from skxfer.io._recording import read_recording
@@ -9,6 +9,7 @@ __all__ = [
     "ClippingWarning",
     "iter_recordings",
     "parse_bearing",
+    "parse_forcing_orders",
     "read_bearings",
     "read_recording",
     "read_recordings",

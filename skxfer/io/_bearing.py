@@ -1,6 +1,8 @@
-"""Bearings by designation, by geometry or by their fault orders."""
+"""A machine's orders as people type them: its bearings, and what forces it when sound."""
 
+import math
 import re
+import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -23,29 +25,43 @@ _FIGURES = {
     "contact_angle": r"(contact )?angle( deg)?",
 }
 _DESIGNATION = r"designation|bearing|name|model|type"
+_LONGEST_TEXT = 1000
 _FORMS = (
     "four fault orders, as in 'outer=3.58 inner=5.42 ball=4.71 cage=0.40', its geometry, as in "
     "'balls=9 ball_diameter=7.94 pitch_diameter=39.04', or only '9 balls'"
 )
 
 
-def parse_bearing(text: str, bearings: Mapping[str, FaultOrders] | None = None) -> FaultOrders:
+Bearings = FaultOrders | dict[str, FaultOrders]
+
+
+class PartlyUsable(ValueError):
+    """Bearings that are well formed, but of which only `usable` can be used."""
+
+    def __init__(self, message: str, usable: Bearings | None = None) -> None:
+        super().__init__(message)
+        self.usable = usable
+
+
+def parse_bearing(text: str, bearings: Mapping[str, Bearings] | None = None) -> Bearings:
     """Read a bearing's designation, its four fault orders, its geometry or its number of balls.
 
     Parameters
     ----------
     text : str
         A designation, with or without a maker and a suffix. Or four multiples of the shaft speed,
-        in the order outer, inner, ball, cage or each with its name; the ball order is twice the
-        spin frequency. Or ``balls=9``, with ``ball_diameter``, ``pitch_diameter`` and
-        ``contact_angle`` if they are known.
-    bearings : dict of FaultOrders, default=None
+        in the order outer, inner, ball, cage or each with its name. Or ``balls=9``, with
+        ``ball_diameter``, ``pitch_diameter`` and ``contact_angle`` if they are known. Separate
+        several bearings by ``;``, ``+`` or ``/``, and name them as in ``DE: 6205; NDE: 6203``.
+    bearings : dict, default=None
         Designations to know beside 6205 and 6203, as from `read_bearings`.
 
     Returns
     -------
-    FaultOrders
-        The bearing's orders; approximate ones from the number of balls alone.
+    FaultOrders or dict of them
+        The bearing's orders, or those of several bearings by name. They are approximate if only
+        the number of balls is given. A ball order that the races' orders show to be the spin
+        frequency is doubled, because a defect on a ball strikes twice a turn.
 
     Examples
     --------
@@ -55,31 +71,80 @@ def parse_bearing(text: str, bearings: Mapping[str, FaultOrders] | None = None) 
     FaultOrders(outer=3.05, inner=4.95, ball=3.99, cage=0.38)
     >>> round(parse_bearing("balls=9 ball_diameter=7.94 pitch_diameter=39.04").inner, 3)
     5.415
+    >>> list(parse_bearing("DE: 6205; NDE: 9 balls"))
+    ['DE', 'NDE']
     """
-    typed = str(text).strip().lower()
-    known = {re.sub(r"\W", "", k.lower()): v for k, v in {**BEARINGS, **(bearings or {})}.items()}
-    # A maker is dropped, but not a type such as the "NU" of "NU 205"; then a suffix is.
-    bare = re.sub(r"^(?!n[ujf]?p?[ -]|qj[ -])[a-z]+[ -]", "", typed)
-    core = re.sub(r"(?<=\d{3})([.,]0+|[-/ .a-z][-/ \w]*)$", "", bare)
-    for name in (typed, bare, core):
-        if (key := re.sub(r"\W", "", name)) in known:
-            return known[key]
-    number = r"\d*\.?\d+" if "." in typed else r"\d+(?:,\d+)?"
-    item = rf"(?:([a-z][a-z_ -]*?)\s*[=: ]\s*)?({number})(?: ?(?:mm|°))?(?:[\s,;/]+|$)"
-    typed = re.sub(r"^(\d+) ?(balls|rollers)\b", r"balls=\1", typed)
-    items = re.findall(item, typed) if re.fullmatch(f"(?:{item}){{1,5}}", typed) else []
-    names = [_figure(name) for name, _ in items]
-    if len(items) == len(_PARTS) and not any(name for name, _ in items):
-        names = list(_PARTS)
-    if not names or not all(names) or len(set(names)) < len(names):
+    text = " ".join(str(text).split())
+    known = {_compact(name): orders for name, orders in {**BEARINGS, **(bearings or {})}.items()}
+    if len(text) > _LONGEST_TEXT:
+        raise ValueError(f"The bearing's text is past the limit of {_LONGEST_TEXT} characters.")
+    if single := _parse_one(text, known):
+        return single
+    usable: dict[str, FaultOrders] = {}
+    for separator in (r"\|", "[;+&]| and ", r"/(?= ?(?:\d{3}|[A-Za-z]+[ :=]))", ",", "(?<![:=]) "):
+        parts = [part.strip() for part in re.split(separator, text) if part.strip()]
+        found = [_parse_named(part, known) for part in parts]
+        named = {name: orders for one in found for name, orders in one.items()}
+        if any(named[name] != orders for one in found for name, orders in one.items()):
+            raise ValueError(f"In {text!r}, two bearings have the same name. Give each its own.")
+        if parts and all(found):
+            return named
+        usable = usable or named
+    message = (
+        f"The bearing {text!r} is not known{' in full' * bool(usable)}. Give "
+        f"{listing(sorted(known), 6)}, a designation from your own table (--bearings), {_FORMS}."
+    )
+    raise PartlyUsable(message, usable) if usable else ValueError(message)
+
+
+def parse_forcing_orders(text: str) -> dict[str, float]:
+    """Read the orders at which a sound machine is forced, such as a gear mesh or a pump's vanes.
+
+    Parameters
+    ----------
+    text : str
+        Multiples of the shaft speed, separated by ``;``, ``,`` or ``+``, each with or without
+        a name.
+
+    Returns
+    -------
+    dict of float
+        By name. An order without a name is named as in ``"5X"``.
+
+    Examples
+    --------
+    >>> parse_forcing_orders("gear mesh=23; 5 vanes; 7.5")
+    {'gear mesh': 23.0, 'vanes': 5.0, '7.5X': 7.5}
+    """
+    text = re.sub(r"[{}'\"]", "", " ".join(text.split()))
+    # A comma between digits is a decimal mark only where something else separates the orders.
+    has_decimal_commas = "." not in text and re.search(r"[;=:]|, ", text)
+    spelled = re.sub(r"(?<=\d),(?=\d)", ".", text) if has_decimal_commas else text
+    if re.fullmatch(r"\d+,\d+", spelled):
+        raise ValueError(f"{text!r} could be one order or two. Write 2.5, or 2; 5.")
+    orders: dict[str, float] = {}
+    number = r"(?P<order>\d{1,9}(?:\.\d{1,20})?)[xX×]?"
+    separator = r"[;,+|]|(?<=\d) (?=\d[^=:]*$)" + r"|(?<=\d) (?=[^\W\d][^;,]*=)" * ("=" in text)
+    parts = re.split(separator, spelled[:_LONGEST_TEXT])
+    for part in filter(None, map(str.strip, parts if len(text) <= _LONGEST_TEXT else [])):
+        match = re.fullmatch(rf"(?:(?P<name>[^=:]*[^\W\d][^=:]*?)(?: ?[=:] ?| ))?{number}", part)
+        match = match or re.fullmatch(rf"{number} (?P<name>[^\W\d]\D*)", part)
+        order = float(match["order"]) if match else 0
+        if (
+            not (match and order)
+            or orders.setdefault((match["name"] or f"{order:g}X").strip(), order) != order
+        ):
+            orders = {}
+            break
+    if not orders:
         raise ValueError(
-            f"The bearing {text!r} is not known. Give {listing(sorted(known), 6)}, a designation "
-            f"from your own table (--bearings), {_FORMS}."
+            f"The forcing orders {text[:80]!r} are unclear. Give positive multiples of the shaft "
+            "speed, each with its own name, as in 'gear mesh=23; vanes=5'."
         )
-    return _orders(dict(zip(names, (value for _, value in items), strict=True)))
+    return orders
 
 
-def read_bearings(path: str | PathLike[str]) -> dict[str, FaultOrders]:
+def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
     """Read your own table of bearings.
 
     Parameters
@@ -87,12 +152,13 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, FaultOrders]:
     path : str or path-like
         A CSV file or a workbook with the column ``designation``. Each row fills ``outer``,
         ``inner``, ``ball`` and ``cage`` (or BPFO, BPFI, BSF and FTF), or ``balls`` and, if they are
-        known, ``ball_diameter``, ``pitch_diameter`` and ``contact_angle``.
+        known, ``ball_diameter``, ``pitch_diameter`` and ``contact_angle``. Rows that share a
+        designation, such as a motor's, and differ in the column ``position`` are its bearings.
 
     Returns
     -------
-    dict of FaultOrders
-        By designation.
+    dict
+        By designation, a `FaultOrders` or a dict of them by position.
 
     Examples
     --------
@@ -105,17 +171,67 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, FaultOrders]:
         named = any(re.fullmatch(_DESIGNATION, plain(cell)) for cell in cells)
         return named and any(map(_figure, cells))
 
-    header, rows = read_rows(Path(path), is_header)
+    header, rows = read_rows(Path(path), _DESIGNATION.split("|"), is_header)
     if not rows:
         raise ValueError(f"{path}: Give a table with the column 'designation' and {_FORMS}.")
     key = next(h for n in _DESIGNATION.split("|") for h in header if plain(h) == n)
-    table: dict[str, FaultOrders] = {}
+    place = next((h for h in header if re.fullmatch("position|location|end", plain(h))), "")
+    table: dict[str, dict[str, FaultOrders]] = {}
     for line, row in rows:
         with located(f"{path}, line {line}"):
-            orders = _orders({_figure(h): cell for h, cell in row.items() if _figure(h)})
-            if key not in row or table.setdefault(re.sub(r"\.0$", "", row[key]), orders) != orders:
+            try:
+                orders = _orders({_figure(h): cell for h, cell in row.items() if _figure(h)})
+            except PartlyUsable as error:
+                warnings.warn(f"{path}, line {line}: Left out, as {error}", stacklevel=2)
+                continue
+            positions = table.setdefault(re.sub(r"\.0$", "", row.get(key, "")), {})
+            if key not in row or positions.setdefault(row.get(place, ""), orders) != orders:
                 raise ValueError("The designation is blank, or stands twice.")
-    return table
+    return {
+        name: positions if len(set(positions.values())) > 1 else next(iter(positions.values()))
+        for name, positions in table.items()
+    }
+
+
+def _parse_named(text: str, known: dict[str, Bearings]) -> dict[str, FaultOrders]:
+    """Read one of several bearings. Without a name, it is named by its text."""
+    readings = [(text, text)]
+    if named := re.fullmatch(r"(?![^:=]*\d{4})([^:=;|+,/]+?) ?[:=] ?(.+)", text):
+        readings.append((named[1], named[2]))
+    if named := re.fullmatch(r"(.+?) ?\(([^()]+)\)", text):
+        readings.append((named[2], named[1]))
+    for name, rest in readings:
+        if isinstance(found := _parse_one(rest, known), dict):
+            return {f"{name} {position}": orders for position, orders in found.items()}
+        if found:
+            return {name: found}
+    return {}
+
+
+def _parse_one(text: str, known: dict[str, Bearings]) -> Bearings | None:
+    typed = text.lower()
+    # A maker is dropped, but not a type such as the "NU" of "NU 205". Then a suffix is dropped,
+    # unless it holds a number that could be another designation.
+    bare = re.sub(r"^(?!(n[ujf]?p?|qj)[ -](?!6\d{3}))[a-z]+[ -]", "", typed)
+    core = re.sub(r"(?<=\d{3})([.,]0+|(?!.*(\d{4}|\b\d{3}))[-/ .a-z][-/ \w]*)$", "", bare)
+    for name in (typed, bare, core):
+        if _compact(name) in known:
+            return known[_compact(name)]
+    number = r"\d{0,9}\.\d{1,20}|\d{1,9}" if "." in typed else r"\d{1,9}(?:,\d{1,20})?"
+    item = rf"(?:([a-z][a-z_ -]{{0,30}}?) ?[=: ] ?)?({number})(?: ?(?:mm|°))?(?:[ ,;/]+|$)"
+    typed = re.sub(r"^(\d+) ?(balls|rollers)\b", r"balls=\1", typed)
+    items = re.findall(item, typed) if re.fullmatch(f"(?:{item}){{1,5}}", typed) else []
+    names = [_figure(name) for name, _ in items]
+    if len(items) == len(_PARTS) and not any(name for name, _ in items):
+        names = [] if all(value in known for _, value in items) else list(_PARTS)
+    is_designation = re.fullmatch(r"[nz][ -]\d{3,}", typed)  # and no number of balls
+    if not names or not all(names) or len(set(names)) < len(names) or is_designation:
+        return None
+    return _orders(dict(zip(names, (value for _, value in items), strict=True)))
+
+
+def _compact(designation: str) -> str:
+    return re.sub(r"\W", "", designation.lower())
 
 
 def _figure(heading: str) -> str:
@@ -124,14 +240,20 @@ def _figure(heading: str) -> str:
 
 def _orders(texts: dict[str, str]) -> FaultOrders:
     given = {name: to_float(text.replace(",", "."), ".") for name, text in texts.items()}
-    if {"bsf", "outer", "inner"} <= set(given) and given["inner"] > given["outer"]:
-        # Catalogues list the spin frequency or twice it. The races' orders tell which.
-        ratio = (given["inner"] - given["outer"]) / (given["inner"] + given["outer"])
-        given.setdefault("ball", given["bsf"] * (1 + (given["bsf"] < 0.6 * (1 / ratio - ratio))))
-    if set(_PARTS) <= set(given):
+    if "bsf" in given:
+        given.setdefault("ball", given["bsf"])
+    if all(0 < given.get(part, 0) < math.inf for part in _PARTS):
         outer, inner, ball, cage = (given[part] for part in _PARTS)
-        return FaultOrders(outer=outer, inner=inner, ball=ball, cage=cage)
-    n_balls = given.pop("n_balls", 0.5)
+        # The races' orders give r = (d / D) cos(angle), and twice the spin frequency is then
+        # (1 / r - r) cos(angle). Catalogues list that or half of it.
+        if inner > outer and ("bsf" in given or abs(cage * (inner + outer) / outer - 1) < 0.05):
+            r = (inner - outer) / (inner + outer)
+            ball *= 2 if ball < 0.6 * (1 / r - r) else 1
+        try:
+            return FaultOrders(outer=outer, inner=inner, ball=ball, cage=cage)
+        except ValueError as error:
+            raise PartlyUsable(str(error)) from None
+    n_balls = given.pop("n_balls", math.nan)
     if n_balls % 1 == 0 and set(given) - {"contact_angle"} == {"ball_diameter", "pitch_diameter"}:
         return FaultOrders.from_geometry(int(n_balls), **given)
     if n_balls % 1 == 0 and set(given) <= {"contact_angle"}:

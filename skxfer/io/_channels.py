@@ -13,13 +13,18 @@ from numpy.typing import NDArray
 
 from skxfer._errors import listing
 from skxfer.io._clock import Clock, words_of
+from skxfer.io._units import split_unit
 
 _SPEED_WORDS = {"rpm", "speed", "drehzahl", "vitesse", "tach", "tacho", "tachometer", "keyphasor"}
 
 
+class ListedPosition(int):
+    """A number in a manifest's column of channels, whose meaning must not depend on the release."""
+
+
 @dataclass(eq=False)
 class Channel:
-    """A series of numbers in a file."""
+    """A column or an array in a file. Readers return every one, and `find_channels` sorts them."""
 
     name: str
     samples: NDArray
@@ -27,15 +32,11 @@ class Channel:
     named: bool = True  # false for a column without a heading
     group: str = ""  # the start of the name that is its struct, sheet or matrix
     is_column: bool = False  # of a table, in which order has a meaning
-    role: str | None = None  # "signal", "time" or "index", once known
+    role: str | None = None  # "signal", "time", "index" or "text", once known
     time: "Channel | None" = None
+    unit: str | None = None  # as the file's metadata spell it
     flaw: str | None = None  # why it cannot be used, which matters only if it is
     rank: tuple = ()  # sorts the series where the order in the file is an accident
-
-    @classmethod
-    def of_times(cls, seconds: NDArray, group: str = "") -> "Channel":
-        """Make the time column of timestamps."""
-        return cls(f"{group}timestamp [s]", seconds, group=group, is_column=True, role="time")
 
     @property
     def heading(self) -> str:
@@ -45,14 +46,20 @@ class Channel:
     @property
     def is_speed(self) -> bool:
         """Whether it is named as a speed or a tachometer."""
-        return bool(_SPEED_WORDS.intersection(words_of(self.heading)))
+        return not _SPEED_WORDS.isdisjoint(words_of(self.heading))
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is a heading over no number."""
+        return self.flaw is not None and bool(np.isnan(self.samples).all())
 
     @cached_property
     def runs_one_way(self) -> bool:
         """Whether it only rises or only falls, as no vibration does."""
-        later, earlier = self.samples[1:], self.samples[:-1]
-        fewer, more = sorted((np.count_nonzero(later > earlier), np.count_nonzero(later < earlier)))
-        return bool(more > 20 * fewer)
+        if min(_rises_and_falls(self.samples[:100])) > 10:  # the usual case shows at once
+            return False
+        fewer, more = sorted(_rises_and_falls(self.samples))
+        return more > 20 * fewer
 
 
 def choose_signals(channels: Sequence[Channel], wanted: Any, speed: Any) -> list[Channel]:
@@ -60,7 +67,7 @@ def choose_signals(channels: Sequence[Channel], wanted: Any, speed: Any) -> list
     if wanted is None or (str(wanted).casefold() == "all" and not _named(channels, wanted)):
         moving = [one for one in channels if one is not speed and not one.runs_one_way]
         chosen = [one for one in moving if not one.is_speed] or moving
-        if wanted is None and len(chosen := [c for c in chosen if not is_blank(c)] or chosen) > 1:
+        if wanted is None and len(chosen := [c for c in chosen if not c.is_blank] or chosen) > 1:
             raise ValueError(
                 f"It holds {len(channels)} channels: {_names(channels)}. "
                 "Choose a channel by its name or its position from 0, or 'all'."
@@ -83,16 +90,39 @@ def choose_channel(channels: Sequence[Channel], wanted: Any) -> Channel:
             "Give its full name, or its position from 0."
         )
     position = int(wanted) if isinstance(wanted, str) and wanted.isdecimal() else wanted
-    if isinstance(position, Integral) and not isinstance(position, bool) and int(position) >= 0:
-        found = found or list(channels[int(position) :])
+    if not found and isinstance(position, Integral) and not isinstance(position, bool):
+        found = _at_position(channels, position)
     if not found:
         raise ValueError(f"It has no channel {wanted!r}. From 0, they are {_names(channels)}.")
     return found[0]
 
 
-def is_blank(channel: Channel) -> bool:
-    """Whether it is a heading over nothing."""
-    return channel.flaw is not None and bool(np.isnan(channel.samples).all())
+def _at_position(channels: Sequence[Channel], position: Any) -> list[Channel]:
+    """Return the channel at a position, unless the number could mean another one as well."""
+    found = list(channels[position : position + 1]) if position >= 0 else []
+    others = _named(channels, str(position)) if isinstance(position, ListedPosition) else []
+    if found and found[0].rank:  # by name, Channel_10 comes before Channel_2
+        named = sorted(channels, key=lambda one: [_padded(key) for key in one.rank[0]])
+        others = others or named[position : position + 1]
+    if found and others and found != others:
+        raise unclear_position(position, others + found)
+    return found or others
+
+
+def unclear_position(position: int, readings: list[Channel]) -> ValueError:
+    """Return the error for a position that could mean any of `readings`."""
+    names = [f"heading {one.name}" if one.name.isdecimal() else one.name for one in readings]
+    choice = " or ".join(map(repr, names))
+    return ValueError(f"The position {position} is unclear in this file. Write {choice} instead.")
+
+
+def _padded(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _rises_and_falls(samples: NDArray) -> tuple[int, int]:
+    later, earlier = samples[1:], samples[:-1]
+    return int(np.count_nonzero(later > earlier)), int(np.count_nonzero(later < earlier))
 
 
 def _choose_each(channels: Sequence[Channel], wanted: Any) -> list[Channel]:
@@ -112,8 +142,13 @@ def _named(channels: Sequence[Channel], name: Any) -> list[Channel]:
     ending = re.compile(rf"(^|[/._]){re.escape(_plain(name))}( ?[(\[].*)?$")
     return (
         [one for one in channels if one.name == name]
-        or [one for one in channels if _plain(one.name) == _plain(name)]
+        or [one for one in channels if _plain(name) in (own := _plain(one.name), f"heading {own}")]
         or [one for one in channels if not name.isdecimal() and ending.search(_plain(one.name))]
+        or [
+            one
+            for one in channels
+            if _plain(split_unit(one.heading)[0]) == _plain(name) and not name.isdecimal()
+        ]
     )
 
 

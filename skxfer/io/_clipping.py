@@ -14,14 +14,14 @@ class ClippingWarning(UserWarning):
 
 def count_clipped(signal: NDArray) -> int:
     """Count the samples that pile up at the highest or the lowest value."""
-    signal = signal if signal.dtype.kind == "f" else signal.astype(np.float64)
-    same = 1e-6 * (float(signal.max()) - float(signal.min()))
+    low, high = float(signal.min()), float(signal.max())
     clipped = 0
-    for side in (signal, -signal):
-        at_limit = side >= side.max() - same
+    for limit, sign in ((high, 1), (low, -1)):
+        same = 1e-6 * min(high - low, 2 * abs(limit))  # an overload alone may set the range
+        at_limit = signal >= limit - same if sign > 0 else signal <= limit + same
         count = np.count_nonzero(at_limit)
-        if _FEWEST_CLIPPED <= count < len(side):
-            rest = side[~at_limit]
+        if _FEWEST_CLIPPED <= count < len(signal):
+            rest = sign * signal[~at_limit].astype(np.float64)
             if count > _PILE_UP * np.count_nonzero(rest >= rest.max() - same):
                 clipped += int(count)
     return clipped

@@ -2,12 +2,18 @@
 
 import math
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import median_filter, uniform_filter1d
+
+from skxfer.io._text import parse_quantity
 
 SECONDS = {
     word: seconds
@@ -28,6 +34,14 @@ _STEP_NAME += r"|sampl(e|ing)period"
 
 # A number without a unit is in seconds or Hz only where no other unit gives a rate that is in use.
 _USUAL_RATES = (200, 2e6)
+_TYPED = re.compile(r"([-+\d.,eE ]{1,40}+)([^\d]{0,12})")
+_MOST_JITTER = 0.75  # of a step, from the earliest to the latest; a lost sample makes it 1
+_DAY = 86_400.0
+# What an axis can count instead of time.
+_OTHER_AXES = {"f", "freq", "frequency", "frequenz", "hz", "khz", "cpm", "order", "orders"}
+_OTHER_AXES |= {"ordnung", "angle", "winkel", "theta", "deg", "degree", "degrees", "grad", "rad"}
+_OTHER_AXES |= {"rev", "revs", "revolution", "revolutions", "cad", "crank", "distance"}
+OVERLOAD = 1e30  # above any measurement; instruments write 9.9e37 for a sample out of range
 
 
 @dataclass(frozen=True)
@@ -64,7 +78,7 @@ class Clock:
 
     def ratio(self, rate: float) -> float:
         """`rate` over this clock's, in the unit that brings them closest."""
-        units = [1.0] if self.has_unit else SECONDS.values()
+        units = [1.0] if self.has_unit else {*SECONDS.values(), _DAY}
         return min((rate * unit / self.rate for unit in units), key=lambda r: abs(math.log(r)))
 
 
@@ -94,15 +108,40 @@ def on_even_grid(samples: NDArray, clocks: list[Clock], rate: float) -> NDArray:
     for clock in clocks:
         if clock.ticks is not None:
             grid = np.arange(0, clock.ticks[-1] + 1e-6, 1 / clock.ratio(rate))
-            return make_interp_spline(clock.ticks, samples, k=5)(grid)
+            resampled = make_interp_spline(clock.ticks, bridged(samples), k=5)(grid)
+            # An overload stays one sample, where the spline would make it ring.
+            overloads = abs(samples) > OVERLOAD
+            places = np.searchsorted(grid[:-1], clock.ticks[overloads] - grid[1] / 2)
+            resampled[places] = samples[overloads]
+            return resampled
     return samples
 
 
+def bridged(samples: NDArray) -> NDArray:
+    """Replace each overload by the line between its neighbours."""
+    valid = np.flatnonzero(~(abs(samples) > OVERLOAD))
+    if len(valid) in (0, len(samples)):
+        return samples
+    return np.interp(np.arange(len(samples)), valid, samples[valid])
+
+
+def axis_flaw(label: str) -> str | None:
+    """Say what is wrong with an axis whose label names something other than time."""
+    if _OTHER_AXES.isdisjoint(words_of(label)) and not re.search("°(?![CFK]\\b)", label):
+        return None
+    return (
+        f"It holds a spectrum or another function of {' '.join(label.split())!r}, and no time "
+        "waveform. Export the waveform."
+    )
+
+
+@lru_cache(maxsize=1024)
 def words_of(name: str) -> list[str]:
     """Split a name such as ``elapsedTime [µs]`` into lower-case words and numbers."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold())
 
 
+@lru_cache(maxsize=1024)
 def unit_of(name: str) -> float | None:
     """Seconds in the unit of time that `name` mentions, if any; "m/s" mentions none."""
     words = words_of(re.sub(r"(?i)\b(1|u|m?m|in|rad|rev|deg)/\w+", "", name))
@@ -115,7 +154,26 @@ def clock_from_step(source: str, step: float, unit: float | None, error: float) 
     return [Clock(source, 1 / (step * (unit or 1)), error, unit is not None)] if is_set else []
 
 
-def clock_from_field(name: str, value: float) -> list[Clock]:
+def clocks_from_fields(fields: Mapping[str, Any]) -> list[Clock]:
+    """Make clocks from a file's settings, which may be numbers or text such as "25.6 kHz"."""
+    clocks = []
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+            value = value.item()
+        text = value.decode(errors="replace") if isinstance(value, bytes) else value
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            clocks += _clock_from_field(name, value)
+        elif isinstance(text, str) and (typed := _TYPED.fullmatch(text.strip())):
+            unit = re.sub("(?i)s(a|amples)?/s|sps", "Hz", typed[2]).lower()
+            with suppress(ValueError):  # an unclear rate is no rate, and the user is asked for one
+                if unit in ("", *HERTZ, *SECONDS):
+                    clocks += _clock_from_field(
+                        f"{name} {unit}".strip(), parse_quantity(typed[1], {})
+                    )
+    return clocks
+
+
+def _clock_from_field(name: str, value: float) -> list[Clock]:
     """Make a clock from a named number such as ``fs`` or ``dt``; none from other names."""
     words = words_of(name)
     stem = "".join(word for word in words if word not in HERTZ and word not in SECONDS)
@@ -136,46 +194,71 @@ def clock_from_field(name: str, value: float) -> list[Clock]:
 def clock_from_times(name: str, times: NDArray, unit: float | None) -> list[Clock]:
     """Make a clock from each sample's time, and refuse gaps, repeats and changes of rate."""
     source = f"the time column {name!r}"
-    if not np.isfinite(times).all():
-        raise ValueError(f"Sample {np.argmin(np.isfinite(times))} has no value in {source}.")
-    elapsed = (times - times.min()).astype(np.float64)
+    if not -OVERLOAD < float(earliest := times.min()) <= float(times.max()) < OVERLOAD:
+        raise ValueError(f"Sample {np.argmin(abs(times) < OVERLOAD)} has no value in {source}.")
+    elapsed = (times - earliest).astype(np.float64, copy=False)
     steps = np.diff(elapsed)
-    if unit is None and (steps == 1).all():
+    if unit is None and steps[0] == 1 and (steps == 1).all():
         return []  # it counts samples
-    if not steps.any():
+    if not elapsed.any():
         return [Clock(source, 1.0, error=math.inf)]
-    position = np.arange(len(times)) - (len(times) - 1) / 2
+    # Spreadsheets count days from 1900, and MATLAB from the year 0.
+    is_serial = 30_000 < earliest < 80_000 or 720_000 < earliest < 780_000
+    if unit is None and is_serial and len(times) > _USUAL_RATES[1] * elapsed[-1]:
+        unit = _DAY
+
+    # The times are compared with a straight line, in steps of one sample or one packet.
+    starts, size = _packets(times, steps)
+    position = np.arange(len(times), dtype=np.float64)
+    if starts is not None:
+        edges = np.r_[min(0, starts[1] - size), starts[1:], max(len(times), starts[-1] + size)]
+        position, elapsed = (edges[:-1] + edges[1:]) / (2 * size), elapsed[starts]
+        steps = np.diff(elapsed)
+    position -= (position[0] + position[-1]) / 2 if starts is None else position.mean()
     step = abs(float(position @ elapsed / (position @ position))) or math.inf
+    rate, lag = size / (step * (unit or 1)), elapsed / step - position
+    if (wander := float(lag.max() - lag.min())) < _MOST_JITTER:
+        return [Clock(source, rate, wander * step / elapsed[-1], unit is not None)]
+
     rounding = _last_digit(times) / step
-    lag = elapsed / step - position
-    if rounding < 0.5 and np.ptp(lag) > 0.75:  # one late timestamp is no gap
+    if rounding < 0.5:  # one late timestamp is no gap
         usual = median_filter(lag, 5, mode="nearest")
-        lag = np.where(abs(lag - usual) > 0.4, usual, lag)
+        lag = np.where(abs(lag - usual) > 0.4 + rounding, usual, lag)
     wander, jumps = float(np.ptp(lag)), abs(np.diff(lag))
-    drifts = wander > max(0.75, 1.5 * rounding)
+    drifts = wander > max(_MOST_JITTER, 1.5 * rounding)
     # Rare steps of twice or none of the usual length are lost or repeated rows, not rounding.
-    is_rare = rounding > 0.9 and 0 < np.sum(jumps > 0.75) <= max(1, 0.02 * len(steps))
+    is_rare = rounding > 0.9 and 0 < np.sum(jumps > _MOST_JITTER) <= max(1, 0.02 * len(steps))
     paces = [part.mean() / step for part in np.array_split(steps, min(8, len(steps)))]
     changes = drifts and (rounding > 0.9 or np.ptp(paces) > 0.15)
-    if steps.min() < 0 or is_rare or changes or jumps.max() > max(0.75, 1.01 * rounding):
+    if steps.min() < 0 or is_rare or changes or jumps.max() > max(_MOST_JITTER, 1.01 * rounding):
         worst = int(np.argmax(jumps))
+        last = worst if starts is None else starts[worst + 1] - 1
         raise ValueError(
             f"Samples are not evenly spaced: {source} moves by {steps[worst]:.6g} after sample "
-            f"{worst}, and by {np.median(steps):.6g} as a rule. Export a stretch without gaps, in "
+            f"{last}, and by {np.median(steps):.6g} as a rule. Export a stretch without gaps, in "
             "order. If only the times are wrong, remove them and give the sampling rate."
         )
-    rate = 1 / (step * (unit or 1))
-    if not drifts:
+    if not drifts or starts is not None:  # a packet's time is that of its arrival
         return [Clock(source, rate, wander * step / elapsed[-1], unit is not None)]
     ticks = position + (uniform_filter1d(lag, 31, mode="nearest") if rounding > 0.05 else lag)
     return [Clock(source, rate, 0.002, unit is not None, ticks=ticks - ticks[0])]
+
+
+def _packets(times: NDArray, steps: NDArray) -> tuple[NDArray | None, float]:
+    """Return where each packet of samples with one timestamp starts, and their usual size."""
+    if np.count_nonzero(steps) <= 0.6 * len(steps):
+        starts = np.r_[0, np.flatnonzero(steps) + 1]
+        # Times that move by one in their last digit are merely rounded.
+        if len(starts) > 3 and np.median(steps[steps != 0]) > 1.5 * _last_digit(times):
+            return starts, float(np.median(np.diff(starts)))
+    return None, 1.0
 
 
 def _last_digit(times: NDArray) -> float:
     """The place value to which the latest times were rounded."""
     latest = times[-1000:].astype(np.float64)
     precision = float(np.spacing(np.abs(times).max())) if times.dtype.kind == "f" else 0.0
-    for place in 10.0 ** np.arange(9, -10, -1):
+    for place in 10.0 ** np.arange(9, -13, -1):
         whole = np.round(latest / place)
         if whole.any() and np.abs(latest / place - whole).max() < 1e-6 + 2 * precision / place:
             return max(float(place), precision)

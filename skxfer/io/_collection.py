@@ -1,34 +1,44 @@
 """From a folder, a manifest or a file to Recordings."""
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from skxfer._errors import listing, located
 from skxfer._progress import Progress, reporting
 from skxfer._seal import is_result
-from skxfer.io._folder import describe, time_in, walk
+from skxfer.io._bearing import Bearings
+from skxfer.io._dates import put_on_one_clock, time_in
+from skxfer.io._folder import describe, walk
 from skxfer.io._manifest import Entry, list_manifest, manifest_rows
-from skxfer.io._recording import READERS, TYPES, read_recording, type_of
+from skxfer.io._recording import READERS, TYPES, read_quietly, type_of
+from skxfer.io._table import read_text
 from skxfer.io._text import WORKBOOKS
-from skxfer.signal import FaultOrders, Recording
+from skxfer.signal import Recording
 
 _ALSO_DOCUMENTS = ("", ".parquet", *WORKBOOKS)
 _SPEED_CHANNELS = ("speed_channel", "tachometer_channel")
+
+Outcome = tuple[Recording | Exception | None, Warning | None]
 
 
 def iter_recordings(
     path: str | PathLike[str],
     *,
     labels: Collection[str] | None = None,
-    bearings: Mapping[str, FaultOrders] | None = None,
+    bearings: Mapping[str, Bearings] | None = None,
     on_error: Callable[[str, Exception], object] | None = None,
     progress: Progress | None = None,
+    n_jobs: int | None = None,
     **options: Any,
 ) -> Iterator[Recording]:
     """Read the recordings in a folder, those that a manifest lists, or one file, one at a time.
@@ -36,20 +46,23 @@ def iter_recordings(
     Parameters
     ----------
     path : str or path-like
-        A folder, whose subfolders name conditions or machines. Or a manifest: a table with the
-        column ``path``, relative to the manifest, and what is known about each file. Or a single
-        recording.
+        A folder, whose subfolders name conditions, machines or points. Or a manifest: a table
+        with the column ``path``, relative to the manifest, and what is known about each file. Or
+        a single recording.
     labels : collection of str, default=None
         The subfolder names that are conditions, beside the usual ones such as "normal". Other
         subfolders then give no label, and are machines if no condition stands beside them. By
         default each subfolder is a label, unless it is a date or holds a folder "normal".
-    bearings : dict of FaultOrders, default=None
+    bearings : dict, default=None
         The designations that a manifest may use, as from `read_bearings`.
     on_error : callable, default=None
         Called as ``on_error(name, error)`` for a file that cannot be read, which is then left out.
         By default the error is raised.
     progress : callable, default=None
         Called as ``progress(done, total)`` after each file.
+    n_jobs : int, default=None
+        The number of threads that read ahead, each by one file. None means 1, and -1 one for each
+        processor. The order stays the same.
     **options
         As in `read_recording`, for every file. They fill what a manifest or a folder leaves blank.
 
@@ -80,8 +93,10 @@ def iter_recordings(
     path = Path(path)
     options = {name: value for name, value in options.items() if value is not None}
     # A wrong argument is no fault of any file.
-    facts = {fact: options[fact] for fact in ("unit", "iso_group", "support") if fact in options}
-    Recording(np.zeros(2), options.get("sampling_rate", 1), rpm=options.get("rpm"), **facts)
+    facts = {k: v for k, v in options.items() if k in ("iso_group", "support", "forcing_orders")}
+    for unit in np.ravel(options.get("unit", "g")):
+        rate, rpm = options.get("sampling_rate", 1), options.get("rpm")
+        Recording(np.zeros(2), rate, rpm=rpm, unit=unit and str(unit), **facts)
     with located(path):
         is_folder = path.is_dir()
         if not is_folder and path.stat() and path.is_file() and is_result(path):
@@ -91,28 +106,22 @@ def iter_recordings(
     elif path.is_file() and (table := manifest_rows(path)):
         entries = list_manifest(path, *table, bearings)
     else:
-        entries = [
-            Entry(path, {"name": options.get("name", str(path)), "time": time_in(path.name)})
-        ]
-    is_mixed = is_folder and any(type_of(entry.path) not in _ALSO_DOCUMENTS for entry in entries)
+        name = options.get("name", str(path))
+        entries = [Entry(path, {"name": name} | ({"time": t} if (t := time_in(path.name)) else {}))]
+    with located(path):
+        put_on_one_clock([entry.options for entry in entries])
+    outcomes = _in_order(partial(_read, listed_in=path, options=options), entries, n_jobs)
     for entry in reporting(entries, progress):
-        own = {name: value for name, value in entry.options.items() if value is not None}
-        if own.keys() & _SPEED_CHANNELS:
-            own = dict.fromkeys(_SPEED_CHANNELS) | own
-        try:
-            with located(f"{path}, line {entry.line}") if entry.line else nullcontext():
-                recording = read_recording(entry.path, **(options | own))
-        except (OSError, ValueError) as error:
-            # Among other recordings, a workbook or a file with no extension may be mere notes.
-            if is_mixed and type_of(entry.path) in _ALSO_DOCUMENTS and "time" not in own:
-                warnings.warn(f"Left out {error}", stacklevel=2)
-            elif on_error is None:
-                raise
-            else:
-                on_error(own["name"], error.with_traceback(None))
-        else:
-            yield recording
-            del recording
+        result, warning = next(outcomes)
+        if warning is not None:
+            warnings.warn(warning, stacklevel=2)
+        if isinstance(result, Recording):
+            yield result
+        elif result is not None and on_error is not None:
+            on_error(entry.options["name"], result.with_traceback(None))
+        elif result is not None:
+            raise result
+        del result
 
 
 def read_recordings(path: str | PathLike[str], **options: Any) -> list[Recording]:
@@ -140,26 +149,78 @@ def read_recordings(path: str | PathLike[str], **options: Any) -> list[Recording
     return list(iter_recordings(path, **options))
 
 
+def _in_order(
+    read: Callable[[Entry], Outcome], entries: list[Entry], n_jobs: int | None
+) -> Iterator[Outcome]:
+    """Read in threads. joblib would read on however slowly the results are used, and hold them."""
+    if (n_threads := min(effective_n_jobs(n_jobs), len(entries))) == 1:
+        yield from map(read, entries)
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        pending = deque(pool.submit(read, entry) for entry in entries[:n_threads])
+        for entry in entries[n_threads:]:
+            pending.append(pool.submit(read, entry))
+            yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
+    if entry.options.keys() & _SPEED_CHANNELS:
+        options = options | dict.fromkeys(_SPEED_CHANNELS)
+    options = options | entry.options
+    try:
+        with located(f"{listed_in}, line {entry.line}") if entry.line else nullcontext():
+            outcome = read_quietly(entry.path, **options)
+    except (OSError, ValueError) as error:
+        if entry.doubt:
+            return None, UserWarning(f"Left out {error}")
+        return error, None
+    if entry.doubt == "unless it has a clock":
+        try:
+            read_quietly(entry.path, **{k: v for k, v in options.items() if k != "sampling_rate"})
+        except ValueError:
+            return None, UserWarning(
+                f"Left out {entry.path}, which lies among recordings of other types, and has no "
+                "date and no sampling rate of its own. If it is one, list them in a manifest."
+            )
+    return outcome
+
+
 def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
-    names: list[str] = []
+    types: dict[str, str] = {}
     unread: list[str] = []
-    for path in walk(folder):
-        name, is_manifest = path.relative_to(folder).as_posix(), False
+    for name in walk(str(folder)):
+        kind, is_manifest = type_of(name), False
         with suppress(OSError, ValueError):  # a bad file is reported when its turn comes
-            if path.is_file() and is_result(path):
-                continue
-            is_text = path.is_file() and type_of(path) not in WORKBOOKS
-            is_manifest = is_text and manifest_rows(path) is not None
+            if READERS.get(kind, read_text) is read_text and (path := folder / name).is_file():
+                if is_result(path):
+                    continue
+                is_manifest = manifest_rows(path) is not None
         if is_manifest:
             raise ValueError(
                 f"{folder}: It holds the manifest {name!r}. Give that file in place of the folder, "
                 "or move it out."
             )
-        (names if type_of(path) in READERS else unread).append(name)
-    types = f"The file types read are {TYPES}."
-    if not names:
+        if kind in READERS:
+            types[name] = kind
+        else:
+            unread.append(name)
+    advice = f"The file types read are {TYPES}."
+    if not types:
         others = f", only {listing(unread, 5)}" if unread else ""
-        raise ValueError(f"{folder}: The folder holds no recordings{others}. {types}")
+        raise ValueError(f"{folder}: The folder holds no recordings{others}. {advice}")
     if unread:
-        warnings.warn(f"{folder}: Left out {listing(unread)}. {types}", stacklevel=3)
-    return [Entry(folder / facts["name"], facts) for facts in describe(names, labels)]
+        warnings.warn(f"{folder}: Left out {listing(unread)}. {advice}", stacklevel=3)
+
+    # Among recordings of other types, an undated workbook, Parquet file or file with no extension
+    # may be notes or a table of features. Beside or above them, it must have a clock to count.
+    plain = {name.rpartition("/")[0] for name in types if types[name] not in _ALSO_DOCUMENTS}
+    entries = []
+    for facts in describe(list(types), labels):
+        name, doubt = facts["name"], None
+        if plain and types[name] in _ALSO_DOCUMENTS and "time" not in facts:
+            is_among = any(f"{own}/".startswith(name[: name.rfind("/") + 1]) for own in plain)
+            doubt = "unless it has a clock" if is_among else "unless it can be read"
+        entries.append(Entry(folder / name, facts, doubt=doubt))
+    return entries

@@ -1,89 +1,135 @@
-"""What a folder's names say about its files: the condition, the machine and the time."""
+"""What a folder's names say about its files: the condition, the machine, the point and the time."""
 
+import os
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from datetime import datetime
-from pathlib import Path
+from itertools import takewhile
 from typing import Any
+from unicodedata import normalize
 
 from skxfer._errors import listing, located
+from skxfer.io._dates import time_in, without_dates
 
-_CONDITIONS = {"normal", "healthy", "unknown", "inner", "outer", "ball", "cage"}
-_CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness", "repaired"}
+Folders = tuple[str, ...]
+
+_CONDITIONS = {"normal", "healthy", "repaired", "unknown", "inner", "outer", "ball", "cage"}
+_CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness"}
+_BASELINES = {"normal", "healthy", "repaired"}
+_LEVELS = {"low", "high", "slow", "fast", "light", "heavy", "medium", "idle", "full"}
+_PLACE = r"n?de|(non ?)?drive ?end|fan ?end|(in|out)board|horizontal|vertical|axial|radial|[hva]"
+_POINT = re.compile(
+    rf"(point|mp)( .+|\d.*)|[mpfg][io][hva]|((motor|pump|fan|gearbox) |\d\d? ?)?({_PLACE})"
+    rf"( ?({_PLACE}|[xyz]))?"
+)
 _LITTER = re.compile(
     r"(\.|~\$).*|thumbs\.db|desktop\.ini|__macosx|\$recycle\.bin|system volume information", re.I
 )
 _DOCUMENT = re.compile(
     r"(readme|licen[sc]e|notes)(\.txt)?|.*\.(md|pdf|html|docx?|png|jpe?g|tdms_index)", re.I
 )
-# Only dates that start with the year are plain. A bare "1200" after one may be a speed.
-_DATE = re.compile(
-    r"(?<!\d)(?<!\d[-.]\d\d[-.])"
-    r"(?P<year>(?:19|20)\d\d)(?:[-_./]?(?P<month>\d\d)[-_./]?(?P<day>\d\d)"
-    r"(?:(?!.\d{4}(?!\d)(?<!T\d{4}))[-_. T/]?(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)"
-    r"(?:[-_.:m]?(?P<second>[0-5]\d))?)?|[-/](?P<whole_month>\d\d))(?!\d)"
-)
-_DATE_FOLDER = re.compile(
-    rf"(?<![^/])({_DATE.pattern}|(19|20)\d\d[_.]\d\d|(\d\d?[-_.]){{1,2}}(19|20)\d\d)/"
-)
 
 
-def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield the files below `folder`. Unlike rglob, follow links and fail on a closed folder."""
-    if folder.resolve() in above:
+def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Yield the files' relative paths. Unlike rglob, follow links and fail on a closed folder."""
+    if (real := os.path.realpath(folder)) in above:
         return
-    with located(folder):
-        paths = sorted(path for path in folder.iterdir() if not _LITTER.fullmatch(path.name))
-    for path in paths:
-        if path.is_dir():
-            yield from walk(path, above | {folder.resolve()})
-        elif not _DOCUMENT.fullmatch(path.name):
-            yield path
-
-
-def time_in(name: str) -> datetime | None:
-    """Return the last date in a path, if it has one that starts with the year."""
-    for match in reversed(list(_DATE.finditer(name))):
-        year, month, *rest = (int(number) for number in match.groups() if number)
-        with suppress(ValueError):
-            return datetime(year, month, *(rest or [1]))  # type: ignore[arg-type]
-    return None
+    with located(folder), os.scandir(folder) as entries:
+        kept = sorted((e for e in entries if not _LITTER.fullmatch(e.name)), key=lambda e: e.name)
+    for entry in kept:
+        if entry.is_dir():
+            yield from (f"{entry.name}/{name}" for name in walk(entry.path, above | {real}))
+        elif not _DOCUMENT.fullmatch(entry.name):
+            yield entry.name
 
 
 def describe(names: list[str], labels: Collection[str] | None) -> list[dict[str, Any]]:
-    """Return the name, label, machine and time of each of a folder's relative paths."""
-    known = _CONDITIONS | {str(label).casefold() for label in labels or ()}
-    folders = [tuple(_DATE_FOLDER.sub("", name).split("/")[:-1]) for name in names]
-    tops = {parts[0] for parts in folders if parts}
-    others = {top for top in tops if top.casefold() not in known}
-    # A machine's folder is one that holds a condition's.
-    marks = {"normal"} if labels is None else known
-    owners = {p[:i] for p in folders for i in range(1, len(p)) if p[i].casefold() in marks}
+    """Return the name of each relative path, and any label, machine, point and time in it."""
+    paths = [name[: name.rfind("/") + 1] for name in names]
+    places = _places(list(dict.fromkeys(paths)), labels)
+    facts = [
+        {"name": name, "time": time_in(name), **places[path]}
+        for name, path in zip(names, paths, strict=True)
+    ]
+    return [{key: value for key, value in one.items() if value is not None} for one in facts]
+
+
+def _places(paths: list[str], labels: Collection[str] | None) -> dict[str, dict[str, Any]]:
+    """Return the label, the machine and the point of each folder."""
+    known = _CONDITIONS | {_key(str(label)) for label in labels or ()}
+    folders = {path: tuple(without_dates(path).split("/")[:-1]) for path in paths}
+    tops = {parts[0] for parts in folders.values() if parts}
+    others = {top for top in tops if _key(top) not in known}
+    owners = _owners(folders.values(), _BASELINES if labels is None else known)
+    if labels is None:  # beside "low" or "high", "normal" is a load or a speed
+        owners -= _owners(folders.values(), _LEVELS)
     is_plant = others == tops and (labels is not None or bool(owners))
     owners = {owner for owner in owners if owner[0] in others and (is_plant or labels is not None)}
-    depth = min(map(len, owners), default=1)
-    facts = []
+
+    label_of: dict[str, str | None] = {}
+    machines: dict[str, tuple[Folders, Folders]] = {}  # with the other folders below each
     unclear: set[str] = set()
-    for name, parts in zip(names, folders, strict=True):
-        top, label = name.partition("/")[0], None
+    for path, parts in folders.items():
+        top, label = path.partition("/")[0], None
         machine = next((parts[:i] for i in range(len(parts), 0, -1) if parts[:i] in owners), ())
-        if top != name and top.casefold() in known:
+        if _key(top) in known:
             label = top
         elif machine or is_plant:
-            machine = machine or parts[:depth]
-            label = next((part for part in parts[len(machine) :] if part.casefold() in known), None)
-        elif parts and (labels is None or parts[0].casefold() in known):
+            # Without a baseline, each folder is a machine of its own, so that none hides another.
+            rest = takewhile(lambda part: _key(part) not in known, parts[1:])
+            machine = machine or (*parts[:1], *(part for part in rest if not _is_year(part)))
+            below = parts[len(machine) :]
+            label = next((part for part in below if _key(part) in known), None)
+            machines[path] = machine, tuple(part for part in below if _key(part) not in known)
+        elif parts and (labels is None or _key(parts[0]) in known):
             label = parts[0]
         else:
             unclear.update(parts[:1])
-        owner = "/".join(machine) or None
-        facts.append({"name": name, "label": label, "machine": owner, "time": time_in(name)})
+        label_of[path] = label and " ".join(label.split())
     if unclear:
         warnings.warn(
             f"The files in {listing(sorted(unclear))} get no label, as that is no known condition. "
             "If it is one, add it to the labels (--label).",
             stacklevel=2,
         )
+    points = _points(machines)
+    return {path: {"label": label_of[path], **points.get(path, {})} for path in paths}
+
+
+def _points(machines: dict[str, tuple[Folders, Folders]]) -> dict[str, dict[str, Any]]:
+    """Take subfolders for points if all of a machine's files lie in folders that are named so."""
+    splits = {}
+    points: dict[Folders, list[str]] = defaultdict(list)
+    for path, (machine, below) in machines.items():
+        point = [part for part in below if _is_point(part)]
+        while len(machine) > 1 and _is_point(machine[-1]):
+            machine, point = machine[:-1], [machine[-1], *point]
+        splits[path] = machine, "/".join(point)
+        points[machine].append("/".join(point))
+    others = {whole[:i] for whole in points for i in range(1, len(whole))}
+    facts = {}
+    for path, (machine, name) in splits.items():
+        # A letter A alone may as well number the machines of a hall, as in 1A and 2A.
+        is_plain = not all(re.fullmatch(r"(?i)[\d\W]*a", one) for one in points[machine])
+        if not (is_plain and all(points[machine])) or machine in others:
+            machine, name = machines[path][0], ""
+        facts[path] = {"machine": "/".join(machine) or None, "point": name or None}
     return facts
+
+
+def _owners(folders: Collection[Folders], names: set[str]) -> set[Folders]:
+    """Return the folders that hold a subfolder with one of `names`."""
+    return {parts[:i] for parts in folders for i in range(1, len(parts)) if _key(parts[i]) in names}
+
+
+def _is_point(name: str) -> bool:
+    return bool(_POINT.fullmatch(re.sub(r"[\W_]+", " ", _key(name))))
+
+
+def _is_year(name: str) -> bool:
+    return bool(re.fullmatch(r"20[1-3]\d", name))
+
+
+def _key(name: str) -> str:
+    return normalize("NFC", " ".join(name.casefold().split()))

@@ -3,11 +3,13 @@
 import io
 import logging
 import re
+import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,44 +17,73 @@ import numpy as np
 from skxfer._errors import parsing
 from skxfer._extras import require
 from skxfer.io._channels import Channel
-from skxfer.io._clock import Clock, clock_from_step, unit_of
+from skxfer.io._clock import Clock, axis_flaw, clock_from_step, clocks_from_fields, unit_of
+from skxfer.io._columns import as_channel, to_seconds
 from skxfer.io._limits import check_size
-from skxfer.io._table import read_text, to_seconds
+from skxfer.io._table import read_text
 from skxfer.io._text import check_last_number, open_text
+from skxfer.io._units import unit_field
 
 _SOURCE = "the file's header"
-_NOT_TIME = "It holds a spectrum or another function, not a time waveform. Export the waveform."
 _LENGTH_SLACK = 0.01  # of the data, by which a length field may be off
 _WAV_OPEN_LENGTH = 0x7FFF0000  # and above: what programs write that cannot seek back
-_TDMS_LOGGERS = ("nptdms.reader", "nptdms.tdms_segment")
+_TDMS_LOGGERS = ("nptdms.reader", "nptdms.tdms_segment", "nptdms.scaling")
+# The scales that npTDMS applies. For any other, it returns the raw counts.
+_TDMS_SCALES = {"Linear", "Polynomial", "Table", "Add", "Subtract", "AdvancedAPI", "Strain"}
+_TDMS_SCALES |= {"RTD", "Thermistor", "Thermocouple"}
+_UFF_START = re.compile(rb"(?m)^ {0,4}-1[ \t]*+\r?\n(?= {0,4}58(b|[ \t]*+\r?$))")
+_UFF_END = re.compile(rb"    -1[ \t]*+(\r?\n|[\0\x1a]*+\Z)")
 _UFF_TIME_FUNCTIONS = (0, 1)  # general, time response
 _UFF_TIME_AXES = (0, 1, 17)  # unknown, general, time
 _UFF_DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
-_LVM_SPECIAL_BLOCK = r"(?s)\*\*\*Start_Special\*\*\*.*?\*\*\*End_Special\*\*\*[^\n]*\n?"
+_LVM_SPECIAL_BLOCK = r"(?s)\*\*\*Start_Special\*\*\*.*?(\*\*\*End_Special\*\*\*[^\n]*\n?|\Z)"
 
 
 def read_wav(path: Path) -> list[Channel]:
     """Read a WAV file, with integer samples scaled to a full scale of 1."""
     import soundfile
 
-    data = path.read_bytes()
-    # A recorder that was not stopped leaves a length of 0, which the library takes at its word.
-    if (at := data.find(b"data\0\0\0\0", 0, 4096)) > 0 and data.find(b"data") == at:
-        data = data[: at + 4] + 4 * b"\xff" + data[at + 8 :]
     with parsing("a WAV file"):
-        file = soundfile.SoundFile(io.BytesIO(data))
-        for stated, found in re.findall(r"data *: (\d+) \(should be (\d+)", file.extra_info):
-            if 64 + (1 + _LENGTH_SLACK) * int(found) < int(stated) < _WAV_OPEN_LENGTH:
-                raise ValueError(f"it has {found} of {stated} bytes")
+        file = soundfile.SoundFile(io.BytesIO(_with_true_length(path.read_bytes())))
     with file:
         check_size(8 * file.frames * file.channels, "In floating point, the file")
         samples = file.read(dtype="f4" if file.subtype == "FLOAT" else "f8", always_2d=True)
     clocks = [Clock(_SOURCE, file.samplerate)]
-    return [Channel(str(i), column, clocks, role="signal") for i, column in enumerate(samples.T)]
+    return [Channel(str(i), x, clocks, named=False, role="signal") for i, x in enumerate(samples.T)]
+
+
+def _with_true_length(data: bytes) -> bytes:
+    """Compare the declared length of the samples with the file, which the library does not do.
+
+    A file that is cut is refused. A length that the recorder left open, or did not bring up to
+    date, is replaced.
+    """
+    is_w64, order = data[:4] == b"riff", ">" if data[:4] == b"RIFX" else "<"
+    n_name, length = (16, struct.Struct("<Q")) if is_w64 else (4, struct.Struct(f"{order}I"))
+    n_head, at = n_name + length.size, 40 if is_w64 else 12
+    if data[:4] not in (b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff"):
+        return data
+    included = n_head * is_w64  # W64 counts a chunk's head in its length
+    while 0 <= at < len(data) and data[at : at + 4] != b"data":
+        size = max(length.unpack_from(data, at + n_name)[0] - included, 0)
+        at += n_head + size + -size % (8 if is_w64 else 2)
+    at = at if at < len(data) else data.index(b"data")  # some programs leave out the padding
+    place, found = at + n_name, len(data) - at - n_head
+    if data[12:16] == b"ds64":  # RF64 keeps the length in a chunk of its own
+        place, length = 28, struct.Struct("<Q")
+    stated = length.unpack_from(data, place)[0] - included
+    is_open = stated >= (_WAV_OPEN_LENGTH if length.size == 4 else 2**62)
+    if not is_open and stated > 64 + (1 + _LENGTH_SLACK) * found:
+        raise ValueError(f"it has {found} of {stated} bytes")
+    behind = data[at + n_head + max(stated, 0) :][:16]
+    is_followed = re.match(rb"\0{0,7}([ -~]{4}..[\0-\x7f]\0|ID3|TAG|[a-z]{4}\xf3)", behind, re.S)
+    if is_open or stated <= 0 or (found > 64 + (1 + _LENGTH_SLACK) * stated and not is_followed):
+        return data[:place] + length.pack(found + included) + data[place + length.size :]
+    return data
 
 
 def read_tdms(path: Path) -> list[Channel]:
-    """Read the numeric and timestamp channels of a TDMS file, named ``group/channel``."""
+    """Read the channels of a TDMS file, named ``group/channel``."""
     nptdms = require("nptdms", "formats")
     # Given an open file, the library does not trust an index file that may lie beside it.
     with parsing("a TDMS file"), path.open("rb") as file, _nptdms_silenced():
@@ -66,26 +97,35 @@ def read_tdms(path: Path) -> list[Channel]:
                 raise ValueError("its last segment is incomplete")
         if not channels:
             raise ValueError("it holds no samples")
-        return [_tdms_channel(c, history[c.path]) for c in channels if c.dtype.kind in "fiuM"]
+        return [
+            _tdms_channel(
+                c, history[c.path], [contents[c.group_name].properties, contents.properties]
+            )
+            for c in channels
+        ]
 
 
 @contextmanager
 def _nptdms_silenced() -> Iterator[None]:
-    """npTDMS prints a warning for an open length, which is either harmless or raised here."""
-    loggers = {log: log.disabled for log in map(logging.getLogger, _TDMS_LOGGERS)}
+    """npTDMS prints warnings, each of which is either harmless or raised here as an error."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
     try:
-        for log in loggers:
-            log.disabled = True
+        for name in _TDMS_LOGGERS:
+            logging.getLogger(name).addFilter(drop)
         yield
     finally:
-        for log, was_disabled in loggers.items():
-            log.disabled = was_disabled
+        for name in _TDMS_LOGGERS:
+            logging.getLogger(name).removeFilter(drop)
 
 
 def _tdms_history(file: Any) -> dict[str, dict[int, dict[str, Any]]]:
     """Return each channel's properties by the sample from which they hold.
 
-    npTDMS shows only their last values, so this listens in on its reader.
+    npTDMS shows only their last values, so this listens in on a private method of one reader.
+    That is why the package bounds the version of npTDMS.
     """
     reader = require("nptdms.reader", "formats").TdmsReader(file)
     read_segment, ends = reader._read_segment_metadata, [0]
@@ -107,25 +147,35 @@ def _tdms_history(file: Any) -> dict[str, dict[int, dict[str, Any]]]:
     return history
 
 
-def _tdms_channel(channel: Any, history: dict[int, dict[str, Any]]) -> Channel:
-    group, samples, stated = f"{channel.group_name}/", channel[:], channel.properties
-    if samples.dtype.kind == "M":
-        return Channel.of_times((samples - samples[0]) / np.timedelta64(1, "s"), group)
-    one = Channel(group + channel.name, samples, group=group, is_column=True)
+def _tdms_channel(channel: Any, history: dict[int, dict[str, Any]], above: list[Any]) -> Channel:
+    """Make a channel. `above` holds the properties of its group and of the file."""
+    group, stated = f"{channel.group_name}/", channel.properties
+    one = as_channel(group + channel.name, channel[:], group=group, is_column=True)
+    one.unit = unit_field(stated)
     unit = unit_of(stated.get("wf_xunit_string", "")) or 1.0
     # LabVIEW writes a step of 1 for data without timing.
-    if (step := float(stated.get("wf_increment", 1)) * unit) != 1:
+    if (step := float(str(stated.get("wf_increment", 1)).replace(",", ".")) * unit) != 1:
         one.clocks = clock_from_step(_SOURCE, step, 1.0, 1e-7)
-        if cause := _tdms_break({n: p for n, p in history.items() if n < len(samples)}, unit):
+        if cause := _tdms_break({n: p for n, p in history.items() if n < len(channel)}, unit):
             one.flaw = f"{cause} Export one evenly sampled stretch."
-    if re.search("freq|hz", f"{stated.get('wf_xname')} {stated.get('wf_xunit_string')}".lower()):
-        one.flaw = _NOT_TIME
+    for properties in (stated, *above):
+        settings = {key: value for key, value in properties.items() if key[:3] != "wf_"}
+        one.clocks = one.clocks or clocks_from_fields(settings)
+        scales = {value for key, value in properties.items() if key.endswith("]_Scale_Type")}
+        if (unknown := scales - _TDMS_SCALES) and properties.get("NI_Scaling_Status") != "scaled":
+            one.flaw = f"Its scale {unknown.pop()!r} cannot be applied. Export the scaled values."
+    label = f"{stated.get('wf_xname', '')} {stated.get('wf_xunit_string', '')}"
+    one.flaw = axis_flaw(label) or one.flaw
     return one
 
 
 def _tdms_break(history: dict[int, dict[str, Any]], unit: float) -> str | None:
     """Find a change of rate or a gap. A start time that is merely repeated shows none."""
-    timed = [(n, stated) for n, stated in history.items() if "wf_increment" in stated]
+    timed = [
+        (n, stated)
+        for n, stated in history.items()
+        if isinstance(stated.get("wf_increment"), float)
+    ]
     for (n_earlier, earlier), (n, later) in pairwise(timed):
         step = earlier["wf_increment"] * unit
         if abs(later["wf_increment"] * unit - step) > 1e-6 * step:
@@ -142,11 +192,21 @@ def _tdms_break(history: dict[int, dict[str, Any]], unit: float) -> str | None:
 def read_uff(path: Path) -> list[Channel]:
     """Read the time records (data set 58) of a universal file."""
     pyuff = require("pyuff", "formats")
-    with parsing("a universal file"):
-        if not path.read_bytes().rstrip(b" \r\n\0\x1a")[6:].endswith(b"    -1"):
+    with parsing("a universal file"), TemporaryDirectory() as folder:
+        # pyuff passes over a data set whose delimiters are padded, so it gets a tidy copy.
+        data, sets, end = path.read_bytes(), [], 0
+        while start := _UFF_START.search(data, end):
+            close = _UFF_END.search(data, start.end())
+            if close is None or _UFF_START.match(data, close.start()):
+                raise ValueError("a data set is not closed")
+            sets.append(b"    -1\n" + data[start.end() : close.start()] + b"    -1\n")
+            end = close.end()
+        if not data.rstrip(b" \t\r\n\0\x1a")[6:].endswith(b"    -1"):
             raise ValueError("its last data set is not closed")
-        file = pyuff.UFF(str(path))
-        records = [file.read_sets(int(i)) for i in np.flatnonzero(file.get_set_types() == 58)]
+        (copy := Path(folder, "records.uff")).write_bytes(b"".join(sets))
+        file = pyuff.UFF(str(copy))
+        read = getattr(file, "read_datasets", None) or file.read_sets  # the name up to pyuff 2.5
+        records = [read(i) for i in range(len(sets))]
         if any(len(record["data"]) < record["num_pts"] for record in records):
             raise ValueError("a record has fewer samples than it declares")
     waveforms = [
@@ -157,7 +217,7 @@ def read_uff(path: Path) -> list[Channel]:
         and "hz" not in record["abscissa_axis_units_lab"].lower()
     ]
     if records and not waveforms:
-        raise ValueError(_NOT_TIME)
+        raise ValueError(axis_flaw("frequency or order"))
     titles = Counter(record["id1"] for record in waveforms)
     return [_uff_channel(record, titles[record["id1"]] == 1) for record in waveforms]
 
@@ -167,6 +227,8 @@ def _uff_channel(record: dict[str, Any], has_own_title: bool) -> Channel:
     sign = "+" if direction > 0 else "-" if direction else ""
     place = f"{record['rsp_node']}{sign}{_UFF_DIRECTIONS[abs(direction) % 7]}"
     one = Channel(record["id1"] if has_own_title else place, record["data"][:n], role="signal")
+    one.unit = record["ordinate_axis_units_lab"]
+    one.flaw = axis_flaw(f"{record['abscissa_axis_lab']} {unit}".replace("NONE", ""))
     if record["abscissa_spacing"]:
         one.clocks = clock_from_step(_SOURCE, record["abscissa_inc"], unit_of(unit) or 1.0, 5e-6)
     else:
@@ -208,7 +270,7 @@ def _follows(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
         return False
     if earlier["Delta_X"][0] != later["Delta_X"][0]:
         return False
-    step, unit = earlier["Delta_X"][0], _lvm_unit(earlier) or 1.0
+    step, unit = earlier["Delta_X"][0], unit_of(_lvm_axis(earlier)) or 1.0
     duration = len(earlier["data"]) * step
     clock = np.diff(to_seconds([earlier["Time"][0], later["Time"][0]]))[0] / unit
     offset = later["X0"][0] - earlier["X0"][0]
@@ -216,10 +278,8 @@ def _follows(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
     return any(abs(shift - duration) <= slack for shift in (clock, offset, clock + offset))
 
 
-def _lvm_unit(header: dict[str, Any]) -> float | None:
-    """Seconds in the unit of the X axis; None if that is no time."""
-    label, dimension = ("".join(header.get(key, [])[:1]) for key in ("X_Unit_Label", "X_Dimension"))
-    return None if re.search("(?i)freq|hz", label + dimension) else unit_of(label) or 1.0
+def _lvm_axis(header: dict[str, Any]) -> str:
+    return " ".join("".join(header.get(key, [])[:1]) for key in ("X_Dimension", "X_Unit_Label"))
 
 
 def _lvm_rounding(step: float) -> float:
@@ -228,21 +288,21 @@ def _lvm_rounding(step: float) -> float:
 
 
 def _lvm_channels(segments: list[dict[str, Any]], prefix: str) -> list[Channel]:
-    header, unit = segments[0], _lvm_unit(segments[0])
+    header = segments[0]
+    unit, flaw = unit_of(axis := _lvm_axis(header)) or 1.0, axis_flaw(axis)
+    # With a time column for each channel, the header's entries are spaced out alike.
+    entries = [i for i, step in enumerate(header["Delta_X"]) if step == step]
     channels: list[Channel] = []
     time = None
     for column, name in enumerate(header["Channel names"][: header["data"].shape[1]]):
         samples = np.concatenate([segment["data"][:, column] for segment in segments])
         if name == "X_Value":
-            label = header["X_Unit_Label"][0] if unit not in (None, 1) else "s"
+            label = header["X_Unit_Label"][0] if unit != 1 else "s"
             time = None if np.isnan(samples).all() else Channel(f"X_Value [{label}]", samples)
         elif name != "Comment":
-            # With a time column for each channel, the header's entries are spaced out alike.
-            step = [step for step in header["Delta_X"] if step == step][len(channels)]
-            is_set = step * (unit or 1) != 1
-            clocks = clock_from_step(_SOURCE, step * is_set, unit, _lvm_rounding(step))
-            flaw = None if unit else _NOT_TIME
-            channels.append(
-                Channel(prefix + name, samples, clocks, group=prefix, time=time, flaw=flaw)
-            )
+            step = header["Delta_X"][entry := entries[len(channels)]]
+            clocks = clock_from_step(_SOURCE, step * (step * unit != 1), unit, _lvm_rounding(step))
+            one = Channel(prefix + name, samples, clocks, group=prefix, time=time, flaw=flaw)
+            one.unit = "".join(header.get("Y_Unit_Label", [])[entry : entry + 1])
+            channels.append(one)
     return channels

@@ -1,25 +1,24 @@
 """Manifests: tables that list recordings, one a row."""
 
+import math
 import os
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from skxfer._errors import listing, located
-from skxfer._extras import require
-from skxfer.io._axes import ListedPosition
-from skxfer.io._bearing import parse_bearing
+from skxfer.io._bearing import Bearings, PartlyUsable, parse_bearing, parse_forcing_orders
+from skxfer.io._channels import ListedPosition
 from skxfer.io._clock import HERTZ, RATE_NAME
-from skxfer.io._folder import time_in
+from skxfer.io._dates import day_places, parse_time
 from skxfer.io._rows import plain, read_rows
 from skxfer.io._text import WORKBOOKS, parse_quantity
-from skxfer.signal import FaultOrders
+from skxfer.io._units import UNITS, unit_named
 
 # read_recording's parameters, and the headings of their columns
 _COLUMNS = {
@@ -37,14 +36,16 @@ _COLUMNS = {
 _OPTIONAL_COLUMNS = {
     "machine": r"machine( name| id)?",
     "point": r"(measur(ement|ing) )?point( name| id)?",
+    "forcing_orders": r"forcing( orders?)?",
     "time": r"date|time|date ?time|time ?stamp",
     "unit": r"units?",
     "iso_group": r"iso group",
     "support": r"support",
 }
-_UNITS = {"g": "g", "m/s2": "m/s2", "m/s/s": "m/s2", "mm/s": "mm/s", "in/s": "in/s", "ips": "in/s"}
 _USUAL_HEADINGS = ("path", "label", "rate", "rpm", "channel", "bearing")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[-./](\d\d?)[-./]\d{4}\b")
+# A cell that is meant as a date, and one that is meant as a time of day, unlike a duration.
+_DATED = re.compile(r"(?<![-+:.\d])\d{4}|\d[-./]\d{1,4}[-./]\d|\d[- ][A-Za-z]{3}[- ]\d")
+_TIME_OF_DAY = re.compile(r"\d\d?(:\d\d|([.h]\d\d){0,2} ?(uhr|[ap]\.?m)\b)", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -53,6 +54,7 @@ class Entry(NamedTuple):
     path: Path
     options: dict[str, Any]
     line: int | None = None
+    doubt: str | None = None  # for a file that may be no recording, when it is left out
 
 
 def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]] | None:
@@ -66,7 +68,7 @@ def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]
 
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", *WORKBOOKS):
         return None
-    header, rows = read_rows(path, is_header)
+    header, rows = read_rows(path, ("path", "file"), is_header)
     return (header, rows) if header else None
 
 
@@ -74,7 +76,7 @@ def list_manifest(
     path: Path,
     header: list[str],
     rows: list[tuple[int, dict[str, str]]],
-    bearings: Mapping[str, FaultOrders] | None,
+    bearings: Mapping[str, Bearings] | None,
 ) -> list[Entry]:
     """List the files that a manifest names; blank cells give no option."""
     columns = {heading: column for heading in header if (column := _column_of(heading))}
@@ -83,53 +85,69 @@ def list_manifest(
         if not rows:
             raise ValueError("The manifest lists no files.")
     times = [heading for heading in columns if columns[heading] == "time"]
-    dates = [m for _, row in rows for h in times if (m := _DAY_AND_MONTH.match(row.get(h, "")))]
-    day_places = {place for m in dates for place in (1, 2) if int(m[place]) > 12}
+    places = day_places([row.get(heading, "") for _, row in rows for heading in times])
     readers: dict[str, Callable[[str], Any]] = {
         "path": lambda text: text.strip('"').replace("\\", "/"),  # "Copy as path" adds quotes
         "sampling_rate": partial(parse_quantity, units=HERTZ),
         "rpm": partial(parse_quantity, units={"rpm": 1, "1/min": 1}),
         "pulses_per_revolution": partial(parse_quantity, units={}),
-        "fault_orders": partial(parse_bearing, bearings=bearings),
-        "time": partial(_time, day_places=day_places),
-        "unit": partial(_one_of, _UNITS),
+        "fault_orders": cache(partial(parse_bearing, bearings=bearings)),
+        "forcing_orders": parse_forcing_orders,
+        "time": cache(partial(parse_time, places=places)),
+        "unit": _units,
         "iso_group": partial(_one_of, {"1": 1, "2": 2, "group1": 1, "group2": 2}),
         "support": partial(_one_of, {"rigid": "rigid", "flexible": "flexible"}),
-        **dict.fromkeys(["channel", "speed_channel", "tachometer_channel"], _channel),
+        "channel": _channel,
+        **dict.fromkeys(["speed_channel", "tachometer_channel"], _speed_channel),
     }
     entries = []
     spellings: dict[tuple[str, str], str] = {}
     unread: dict[str, list[str]] = {}
     for line, row in rows:
+        _join_date_and_clock(row, times)
         options: dict[str, Any] = {}
         for heading, column in columns.items():
             try:
                 if heading in row:
                     options.setdefault(column, readers.get(column, _name)(row[heading]))
             except ValueError as error:
-                if column not in _OPTIONAL_COLUMNS:
+                if isinstance(error, PartlyUsable):
+                    options[column] = error.usable
+                elif column == "pulses_per_revolution":
+                    options[column] = math.nan  # which is refused if there is a tachometer
+                elif column not in _OPTIONAL_COLUMNS:
                     message = f"{path}, line {line}: In column {heading!r}: {error}"
                     raise ValueError(message) from error
-                if column != "time" or _is_dated(row[heading]):
+                if column != "time" or _DATED.search(row[heading]):
                     unread.setdefault(heading, []).append(f"line {line}: {error}")
         if "path" not in options:
             raise ValueError(f"{path}, line {line}: The path is blank.")
-        clock = next((row[h] for h in times if re.match(r"\d\d?:\d\d", row.get(h, ""))), None)
-        if clock and "time" in options:  # the date and the time of day in two columns
-            options["time"] = _time(f"{options['time']:%Y-%m-%d} {clock}", day_places)
         for key in options.keys() & {"machine", "point"}:  # "Fan" and "fan" share a baseline
             options[key] = spellings.setdefault((key, options[key].casefold()), options[key])
         name = options.pop("path")
         # macOS and other systems spell an accented letter differently.
-        paths = [path.parent / s for s in (name, normalize("NFC", name), normalize("NFD", name))]
-        found = next(filter(os.path.exists, paths), paths[0])
-        entries.append(Entry(found, options | {"name": normalize("NFC", name)}, line))
+        names = [] if name.isascii() else [name, normalize("NFC", name), normalize("NFD", name)]
+        found = next((n for n in names if os.path.exists(path.parent / n)), name)
+        entries.append(Entry(path.parent / found, options | {"name": normalize("NFC", name)}, line))
     for heading, causes in unread.items():
         message = f"{path}, {causes[0]} Left out {len(causes)} cells of the column {heading!r}."
         warnings.warn(message, stacklevel=2)
     return entries
 
 
+def _join_date_and_clock(row: dict[str, str], headings: list[str]) -> None:
+    """Put a time of day that has a column of its own behind the date."""
+    cells = {heading: row[heading] for heading in headings if heading in row}
+    date = next((heading for heading in cells if _DATED.search(cells[heading])), None)
+    clock = next((heading for heading in cells if _TIME_OF_DAY.match(cells[heading])), None)
+    if date and clock and date != clock:
+        day = re.sub(r"[ T]\d\d?:\d\d.*", "", row[date])
+        row[date], row[clock] = f"{day} {row[clock]}", day  # the day alone serves if that fails
+        if headings.index(clock) < headings.index(date):
+            row[date], row[clock] = row[clock], row[date]
+
+
+@lru_cache
 def _column_of(heading: str) -> str | None:
     columns = (_COLUMNS | _OPTIONAL_COLUMNS).items()
     return next((key for key, names in columns if re.fullmatch(names, plain(heading))), None)
@@ -161,30 +179,21 @@ def _channel(text: str) -> str | int:
     return ListedPosition(whole[1]) if whole else text
 
 
+def _speed_channel(text: str) -> str | int | None:
+    return None if text.casefold() in ("no", "none") else _channel(text)
+
+
+def _units(text: str) -> str | list[str]:
+    units = [
+        _one_of(dict(zip(UNITS, UNITS, strict=True)), unit_named(t) or t) for t in text.split("+")
+    ]
+    return units if len(units) > 1 else units[0]
+
+
 def _one_of(options: dict[str, Any], text: str) -> Any:
-    key = re.sub(r"[\s^*()\[\]]|[.,]0+$", "", normalize("NFKC", text).lower().replace("sec", "s"))
+    key = re.sub(r"[\s()\[\]]|[.,]0+$", "", text.lower())
     if key not in options:
         raise ValueError(
             f"{text!r} is not one of {listing(list(dict.fromkeys(options.values())))}."
         )
     return options[key]
-
-
-def _is_dated(text: str) -> bool:
-    """Whether a cell is meant as a date, unlike a duration or a time of day."""
-    return bool(re.search(r"\d{4}|\d[-./]\d+[-./]\d|\d[- ][A-Za-z]{3}[- ]\d", text))
-
-
-def _time(text: str, day_places: set[int]) -> datetime:
-    """Read a date. Day and month are told apart by a day above 12 in the same column."""
-    numeric = _DAY_AND_MONTH.match(text)
-    if numeric and len(day_places) != 1 and int(numeric[1]) != int(numeric[2]):
-        raise ValueError(f"In {text!r}, day and month could be swapped. Write it as 2024-03-05.")
-    is_plain = numeric or re.match(r"(19|20)\d\d[-./]?\d\d[-./]?\d\d(?!\d)", text)
-    if not (is_plain or re.search(r"[A-Za-z]{3}.*\b\d{4}\b", text) or time_in(text)):
-        raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
-    if (time := time_in(text)) is None or ":" in text:
-        day_first = bool(numeric) and 1 in day_places
-        parse = require("dateutil.parser", "formats").parse
-        time = parse(text, dayfirst=day_first, default=datetime(2000, 1, 1))
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time

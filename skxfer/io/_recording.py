@@ -1,10 +1,11 @@
 """From one file to one Recording."""
 
+import os
 import re
+import stat
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,24 @@ from numpy.typing import NDArray
 from skxfer._errors import listing, located
 from skxfer._validation import check_positive
 from skxfer.io._arrays import read_mat, read_npy, read_npz
-from skxfer.io._axes import ListedPosition, check_position, find_channels
-from skxfer.io._channels import Channel, choose_channel, choose_signals
+from skxfer.io._axes import check_position, find_channels
+from skxfer.io._channels import Channel, ListedPosition, choose_channel, choose_signals
 from skxfer.io._clipping import ClippingWarning, count_clipped
-from skxfer.io._clock import clock_from_times, on_even_grid, settle_rate, unit_of
+from skxfer.io._clock import (
+    OVERLOAD,
+    SECONDS,
+    bridged,
+    clock_from_times,
+    on_even_grid,
+    settle_rate,
+    unit_of,
+)
+from skxfer.io._columns import TIMESTAMPS
 from skxfer.io._instruments import read_lvm, read_tdms, read_uff, read_wav
 from skxfer.io._limits import MIN_SAMPLES, check_size
 from skxfer.io._table import read_parquet, read_text, read_workbook
 from skxfer.io._text import WORKBOOKS
+from skxfer.io._units import settle_units, split_unit, unit_named
 from skxfer.signal import Recording, tachometer_speed
 
 READERS: dict[str, Callable[[Path], list[Channel]]] = {
@@ -71,9 +82,10 @@ def read_recording(
     pulses_per_revolution : float, default=1
         Of the tachometer.
     **facts
-        Any of ``rpm``, ``label``, ``fault_orders``, ``name``, ``machine``, ``time``, ``unit``,
-        ``iso_group`` and ``support``, as in `skxfer.signal.Recording`. The name is by default the
-        path.
+        Any of ``rpm``, ``label``, ``fault_orders``, ``forcing_orders``, ``name``, ``machine``,
+        ``point``, ``channel_names``, ``time``, ``unit``, ``iso_group`` and ``support``, as in
+        `skxfer.signal.Recording`. The name is by default the path, and the channels' names and
+        units are the file's. A unit that you give must agree with the file's.
 
     Returns
     -------
@@ -100,20 +112,46 @@ def read_recording(
     >>> recording.sampling_rate, recording.signal.shape
     (12000.0, (6000, 2))
     """
-    with located(path):
+    recording, clipping = read_quietly(
+        path,
+        sampling_rate=sampling_rate,
+        channel=channel,
+        speed_channel=speed_channel,
+        tachometer_channel=tachometer_channel,
+        pulses_per_revolution=pulses_per_revolution,
+        **facts,
+    )
+    if clipping:
+        warnings.warn(clipping, stacklevel=2)
+    return recording
+
+
+def read_quietly(
+    path: str | PathLike[str],
+    *,
+    sampling_rate: float | None = None,
+    channel: Any = None,
+    speed_channel: str | int | None = None,
+    tachometer_channel: str | int | None = None,
+    pulses_per_revolution: float = 1,
+    **facts: Any,
+) -> tuple[Recording, ClippingWarning | None]:
+    """Do as `read_recording`, but return the warning, which a thread cannot give in order."""
+    # An overload of 1e308 may make a difference infinite, and no check takes that for a clock.
+    with located(path), np.errstate(over="ignore", invalid="ignore"):
         if sampling_rate is not None:
             check_positive("sampling_rate", sampling_rate)
         if speed_channel is not None and tachometer_channel is not None:
             raise ValueError("Give a speed channel or a tachometer channel, not both.")
         turning = tachometer_channel if speed_channel is None else speed_channel
-        series = _read_series(Path(path))
+        series = _read_series(path if isinstance(path, Path) else Path(path))
         if isinstance(turning, str) and not turning.isdecimal():
             with suppress(ValueError):  # however evenly it rises, it is no axis
-                choose_channel(series, turning).role = "signal"
+                choose_channel([c for c in series if c.role is None], turning).role = "signal"
         channels = find_channels(series)
-        if isinstance(channel, ListedPosition) and turning is None:
-            check_position(channel, series)
         speed = None if turning is None else choose_channel(channels, turning)
+        if isinstance(channel, ListedPosition) and turning is None and channels[0] in series:
+            check_position(channel, series)
         chosen = choose_signals(channels, channel, speed)
         check_size(sum(8 * len(one.samples) for one in chosen), "In floating point, the signal")
         columns, rates = zip(*(_sampled(one, sampling_rate) for one in chosen), strict=True)
@@ -121,42 +159,56 @@ def read_recording(
             names = listing([one.name for one in chosen])
             raise ValueError(f"The channels {names} differ in length or rate. Choose some of them.")
         if speed is not None:
-            is_alike = len(speed.samples) == len(chosen[0].samples)
-            rpm, rate = _sampled(speed, sampling_rate if is_alike else None)
-            if tachometer_channel is None:
-                units = (n for unit, n in _RPM_PER.items() if re.search(unit, speed.name.lower()))
-                rpm = abs(rpm.astype(np.float64)) * next(units, 1)
-            else:
-                rpm = tachometer_speed(rpm, rate, pulses_per_revolution)
-            facts["rpm"] = _at_times(rpm, rate, np.arange(len(columns[0])) / rates[0])
+            pulses = None if tachometer_channel is None else pulses_per_revolution
+            times = np.arange(len(columns[0])) / rates[0]
+            facts["rpm"] = _speed_at(times, speed, chosen[0], sampling_rate, pulses)
+        units = [unit_named(one.unit) or split_unit(one.heading)[1] for one in chosen]
+        facts["unit"] = settle_units([one.name for one in chosen], units, facts.get("unit"))
+        if facts.get("channel_names") is None:
+            facts["channel_names"] = _channel_names(chosen)
         name = facts.pop("name", None)
         # Stacking copies, so that a column does not keep the other channels in memory.
-        recording = Recording(np.stack(columns).T, rates[0], **facts)
-    if clipped := sum(count_clipped(one.samples) for one in chosen):
-        warnings.warn(
-            f"{path}: The signal is clipped: {clipped} of {recording.signal.size} samples lie at "
-            "the limit. If you can, record again with a wider input range.",
-            ClippingWarning,
-            stacklevel=2,
-        )
-    return replace(recording, name=str(path) if name is None else name)
+        is_alone = len(series) == 1 and columns[0].flags.writeable and len(columns) == 1
+        recording = Recording(columns[0] if is_alone else np.stack(columns).T, rates[0], **facts)
+        # The name is set last, because errors already start with the path.
+        object.__setattr__(recording, "name", str(path if name is None else name))
+        clipped = sum(count_clipped(one.samples) for one in chosen)
+    return recording, ClippingWarning(
+        f"{path}: The signal is clipped: {clipped} of {recording.signal.size} samples lie at "
+        "the limit. If you can, record again with a wider input range."
+    ) if clipped else None
 
 
-def type_of(path: Path) -> str:
-    """The extension in lower case; none where it is the end of a date, as in 2004.02.12."""
-    return "" if re.match(r"\.\d+(?![a-z]{1,2}$)", path.suffix) else path.suffix.lower()
+def type_of(path: str | PathLike[str]) -> str:
+    """Return the extension in lower case, or none if it is a number, as in 2004.02.12 or run.001.
+
+    A number behind another extension marks a backup, such as b.csv.1, whose type is not known.
+    """
+    stem, suffix = os.path.splitext(os.fspath(path).lower())
+    if suffix in READERS or not re.match(r"\.\d+(?![a-z]{1,2}$)", suffix):
+        return suffix
+    return suffix if re.search(r"\.[a-z]{3,7}(\.[-_\d]+)*$", stem) else ""
 
 
 def _read_series(path: Path) -> list[Channel]:
-    n_bytes = path.stat().st_size
-    if not path.is_file():
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
         raise ValueError("This is not a file. For a folder, use read_recordings.")
-    if type_of(path) not in READERS:
+    if (reader := READERS.get(type_of(path))) is None:
         raise ValueError(f"The file type is not known. Export it as one of {TYPES}.")
-    if not n_bytes:
+    if not status.st_size:
         raise ValueError("The file is empty.")
-    check_size(n_bytes, "The file")
-    return READERS[type_of(path)](path)
+    check_size(status.st_size, "The file")
+    return reader(path)
+
+
+def _channel_names(channels: list[Channel]) -> list[str] | None:
+    """Return the shortest names that differ: without unit and group, if that is enough."""
+    if not all(one.named for one in channels):
+        return None
+    short = [split_unit(one.heading)[0] for one in channels]
+    choices = (short, [split_unit(c.name)[0] for c in channels], [c.name for c in channels])
+    return next((names for names in choices if len(set(names)) == len(names)), None)
 
 
 def _sampled(channel: Channel, given_rate: float | None) -> tuple[NDArray, float]:
@@ -167,14 +219,56 @@ def _sampled(channel: Channel, given_rate: float | None) -> tuple[NDArray, float
     if (n_samples := len(channel.samples)) < MIN_SAMPLES:
         raise ValueError(f"The signal is too short: {n_samples} samples, below {MIN_SAMPLES}.")
     if time is not None:
-        clocks = clocks + clock_from_times(time.name, time.samples, unit_of(time.heading))
+        own = clock_from_times(time.name, time.samples, unit_of(time.heading))
+        # A column that nothing calls a time must agree with the rate, but cannot give it.
+        clocks = clocks + own * bool(time.role != "index" or given_rate or clocks)
     rate = settle_rate(clocks, given_rate)
     return on_even_grid(channel.samples, clocks, rate), rate
 
 
-def _at_times(rpm: NDArray, rate: float, times: NDArray) -> NDArray:
-    if abs(len(rpm) / rate - times[-1]) > 0.05 * times[-1] + 2 / rate:
+def _speed_at(
+    times: NDArray, speed: Channel, signal: Channel, given_rate: float | None, pulses: float | None
+) -> NDArray:
+    """Return the rpm at the signal's `times`, from a channel of speed or of `pulses`."""
+    is_alike = len(speed.samples) == len(signal.samples)
+    shares_time = is_alike and speed.time is signal.time
+    filled = np.isfinite(speed.samples)
+    if pulses is None and shares_time and 1 < np.count_nonzero(filled) <= len(filled) / 2:
+        rpm, at = speed.samples[filled], np.linspace(0, times[-1], len(filled))[filled]
+    elif pulses is None and not shares_time and speed.time and not (speed.flaw or speed.time.flaw):
+        rpm, at = speed.samples, _own_times(speed.time, signal.time, times[-1])
+    else:
+        rpm, rate = _sampled(speed, given_rate if is_alike else None)
+        at = np.arange(len(rpm)) / rate
+        if pulses is not None:
+            rpm = tachometer_speed(bridged(rpm), rate, pulses)
+    slack = 0.05 * times[-1] + 2 * np.median(np.diff(at))
+    if (
+        at[0] > slack
+        or at[-1] < times[-1] - slack
+        or not (speed.time or at[-1] < times[-1] + slack)
+    ):
         raise ValueError(
-            f"The speed covers {len(rpm) / rate:.3g} s, but the vibration {times[-1]:.3g} s."
+            f"The speed covers {at[0]:.3g} to {at[-1]:.3g} s, but the vibration 0 to "
+            f"{times[-1]:.3g} s."
         )
-    return np.interp(times, np.arange(len(rpm)) / rate, rpm)
+    label = f"{speed.name} {speed.unit}".lower() if pulses is None else ""
+    factor = next((n for unit, n in _RPM_PER.items() if re.search(unit, label)), 1)
+    return np.interp(times, at, factor * abs(bridged(rpm.astype(np.float64))))
+
+
+def _own_times(own: Channel, signals: Channel | None, duration: float) -> NDArray:
+    """Return a slow channel's times, which may be uneven, in seconds from the signal's start."""
+    seconds, start, unit = own.samples.astype(np.float64), None, 1.0
+    if signals is not None and signals.role != "index":
+        unit = duration / float(signals.samples[-1] - signals.samples[0])
+        unit = unit_of(signals.heading) or min(
+            SECONDS.values(), key=lambda u: abs(np.log(u / unit))
+        )
+        start = float(signals.samples[0]) * unit
+    seconds *= unit_of(own.heading) or unit
+    if len(seconds) < 2 or not np.all(np.diff(seconds) >= 0) or not seconds[-1] < OVERLOAD:
+        raise ValueError(f"The times in {own.name!r} are too few, or not in order.")
+    # Only times of one kind, timestamps or numbers, have the same origin.
+    is_comparable = signals and (own.heading == TIMESTAMPS) == (signals.heading == TIMESTAMPS)
+    return seconds - (start if is_comparable and start is not None else seconds[0])

@@ -1,8 +1,9 @@
 """Small tables that people type: manifests and lists of bearings."""
 
 import csv
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import TextIO
@@ -11,7 +12,8 @@ from skxfer._errors import located, parsing
 from skxfer.io._text import WORKBOOKS, open_sheets, open_text, split_line
 
 _MAX_BYTES = 16 * 1024**2
-_BLANKS = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null"}
+_BLANKS = {"", "-", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null"}
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.I)
 
 
 def plain(heading: str) -> str:
@@ -20,15 +22,18 @@ def plain(heading: str) -> str:
 
 
 def read_rows(
-    path: Path, is_header: Callable[[list[str], str], bool]
+    path: Path, words: Sequence[str], is_header: Callable[[list[str], str], bool]
 ) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
     """Return the header, and each row's line and filled cells; nothing if there is no header.
 
-    ``is_header(cells, lines_below)`` is asked about the first lines, split at each delimiter.
+    ``is_header(cells, lines_below)`` is asked about the first lines, split at each delimiter,
+    if they hold any of `words`.
     """
     with located(path):
-        with _open(path, 2**15) as file:
-            lines = file.read(2**14).split("\n")[:100]
+        with _open(path, is_whole=False) as file:
+            head = file.read(2**14)
+        # Most files are recordings, and lack the words that a header needs.
+        lines = head.split("\n")[:100] if any(word in head.lower() for word in words) else []
         for (start, line), delimiter in product(enumerate(lines), ",;\t|"):
             below = "\n".join(lines[start + 1 : start + 4])
             if re.search("[A-Za-z]{4}", line) and is_header(split_line(line, delimiter), below):
@@ -37,13 +42,15 @@ def read_rows(
             return [], []
         if path.stat().st_size > _MAX_BYTES:
             raise ValueError(f"The table is past the limit of {_MAX_BYTES // 1024**2} MiB.")
-        with _open(path, _MAX_BYTES) as file, parsing("a table with matching quotes"):
+        with _open(path, is_whole=True) as file, parsing("a table with matching quotes"):
             reader = csv.reader(list(file)[start:], delimiter=delimiter, skipinitialspace=True)
             (_, header), *body = ((reader.line_num, [c.strip() for c in row]) for row in reader)
     rows = []
     for number, cells in body:
         is_comment = cells and re.match(r"#(?!.*\.\w{3,4}$)|# ", cells[0]) and header[0] != "#"
-        if any(cells) and cells != header and not is_comment:
+        first, *others = [cell for cell in cells if cell] or [""]
+        is_total = _TOTAL.fullmatch(first) and not any(re.search("[A-Za-z]", c) for c in others)
+        if first and cells != header and not is_comment and not is_total:
             if any(cells[len(header) :]):
                 raise ValueError(
                     f"{path}, line {start + number}: The row has more cells than the header. "
@@ -54,7 +61,7 @@ def read_rows(
     return header, rows
 
 
-def _open(path: Path, n_bytes: int) -> TextIO:
+def _open(path: Path, is_whole: bool) -> TextIO:
     if path.suffix.lower() in WORKBOOKS:
-        return next(iter(open_sheets(path).values()))
-    return open_text(path, n_bytes)
+        return next(iter(open_sheets(path, None if is_whole else 100).values()), io.StringIO())
+    return open_text(path, _MAX_BYTES if is_whole else 2**15)

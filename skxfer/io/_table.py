@@ -1,8 +1,7 @@
-"""Tables: delimited text, workbooks and Parquet. pandas parses them, once told how."""
+"""Tables: delimited text, workbooks and Parquet."""
 
+import json
 import re
-import warnings
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,23 +12,21 @@ from numpy.typing import NDArray
 from skxfer._errors import parsing
 from skxfer._extras import require
 from skxfer.io._channels import Channel
-from skxfer.io._headings import find_names, stated_clocks
-from skxfer.io._limits import MAX_COLUMNS, check_size
-from skxfer.io._text import NUMBER, check_last_number, open_sheets, open_text, split_line, to_float
+from skxfer.io._clock import clocks_from_fields
+from skxfer.io._columns import LOST, as_channel, cell_flaw, time_channel, to_numbers, to_seconds
+from skxfer.io._layout import HEAD_CHARACTERS, Layout, find_layout
+from skxfer.io._limits import MAX_COLUMNS, MIN_SAMPLES, check_size
+from skxfer.io._text import check_last_number, open_sheets, open_text, split_line
+from skxfer.io._units import unit_field
 
-_TIME_OF_DAY = r"(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?(?![\d:])"
-_TIMESTAMP = re.compile(rf"{_TIME_OF_DAY}[\sA-Za-z]*([-+]\d\d:?\d\d|\s\d{{4}})?$")
-_LOST = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"[-+]?\d+[.,]\d+\s*[^\d\s.,;:/-][^\d]*2?")
-_TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: about one, or a thousand
 _REMARKS = re.compile(r"^$|comment|note|remark|event|mark|label|status|flag|x_value", re.IGNORECASE)
-_HEAD_CHARACTERS = 2**20
 
 
 def read_text(path: Path) -> list[Channel]:
     """Read delimited text."""
     with open_text(path) as file:
-        series = _read_table(file)
+        layout = find_layout(file)
+        series = _read_numbers(path, layout) or _read_cells(file, layout)
     check_last_number(path)
     return series
 
@@ -38,8 +35,10 @@ def read_workbook(path: Path) -> list[Channel]:
     """Read the sheets that hold a table; if several do, names are ``sheet/heading``."""
     tables = {}
     for name, sheet in open_sheets(path).items():
-        if len(re.findall(r"(?m)^[\t-]*\d", sheet.read(_HEAD_CHARACTERS))) >= 8:
-            tables[name] = _read_table(sheet)
+        rows = re.findall(r"(?m)^(?:[\t-]*+|[^\n]*\t-?)\d", sheet.read(HEAD_CHARACTERS))
+        starts = [row for row in rows if not row.strip("\t-0123456789")]
+        if len(starts) >= MIN_SAMPLES or len(rows) >= 100:  # and not a list of settings
+            tables[name] = _read_cells(sheet, find_layout(sheet))
     for name, series in tables.items() if len(tables) > 1 else ():
         for one in series:
             one.group, one.name = f"{name}/", f"{name}/{one.name}"
@@ -47,207 +46,140 @@ def read_workbook(path: Path) -> list[Channel]:
 
 
 def read_parquet(path: Path) -> list[Channel]:
-    """Read the columns of numbers and times, and the index if one was saved."""
-    pandas, parquet = require("pandas", "formats"), require("pyarrow.parquet", "formats")
+    """Read the columns of a Parquet file, after a data frame's index if one was saved."""
+    parquet = require("pyarrow.parquet", "formats")
     with parsing("a Parquet file"):
         shape = parquet.read_metadata(path)
-    check_size(8 * shape.num_rows * shape.num_columns, "Unpacked, the file")
-    with parsing("a Parquet file"):
-        frame = pandas.read_parquet(path)
-        if not isinstance(frame.index, pandas.RangeIndex):
-            frame = frame.reset_index(names=[name or "" for name in frame.index.names])
+        n_bytes = sum(shape.row_group(i).total_byte_size for i in range(shape.num_row_groups))
+    check_size(max(n_bytes, 8 * shape.num_rows * shape.num_columns), "Unpacked, the file")
+    with parsing("a Parquet file"), parquet.ParquetFile(path) as file:
+        table = file.read()
+        settings = _decoded(table.schema.metadata)
+        clocks = clocks_from_fields(settings | json.loads(settings.get("PANDAS_ATTRS", "{}")))
+        index = json.loads(settings.get("pandas", "{}")).get("index_columns", [])
+        columns = [(f, column.to_numpy()) for f, column in zip(table.schema, table, strict=True)]
     series = []
-    for name, column in frame.items():
-        if column.dtype.kind in "mM":
-            series.append(Channel.of_times((column - column.min()).dt.total_seconds().to_numpy()))
-        elif column.dtype.kind in "fiu":
-            named = re.search(r"\D", str(name)) is not None  # unlike a frame's default 0, 1, 2
-            series.append(Channel(str(name), column.to_numpy(), named=named, is_column=True))
+    for field, cells in sorted(columns, key=lambda column: column[0].name not in index):
+        named = not re.fullmatch(r"\d*|__index_level_\d+__", field.name)  # as pandas makes up
+        unit = unit_field(_decoded(field.metadata))
+        series.append(
+            as_channel(field.name, cells, clocks=clocks, named=named, is_column=True, unit=unit)
+        )
     return series
 
 
-def to_seconds(cells: Any) -> NDArray[np.float64]:
-    """Read timestamps. Only an ISO date counts, so day and month cannot swap."""
-    pandas = require("pandas", "formats")
-    with suppress(ValueError):  # ISO 8601 is unambiguous, and pandas reads it ten times as fast
-        times = pandas.to_datetime(pandas.Series(cells), format="ISO8601", utc=True)
-        return (times - times.min()).dt.total_seconds().to_numpy(np.float64)
-    parts = pandas.Series(cells).astype(str).str.extract(_TIME_OF_DAY)
-    parts[0], parts[3] = parts[0].fillna("0"), "0." + parts[3].fillna("0")
-    seconds = parts.astype(float).to_numpy() @ [3600, 60, 1, 1]
-    # Carry on counting where a clock without hours, or one of 12 or 24 hours, starts again.
-    steps = np.diff(seconds[known := np.isfinite(seconds)], prepend=seconds[known][:1])
-    seconds[known] += np.cumsum(sum(p * (abs(steps + p) <= 1) for p in (3600, 43_200, 86_400)))
-    return seconds
+def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
+    items = (metadata or {}).items()
+    return {key.decode(errors="replace"): value.decode(errors="replace") for key, value in items}
 
 
-def _read_table(file: TextIO) -> list[Channel]:
-    file.seek(0)
-    lines = file.read(_HEAD_CHARACTERS).split("\n", 1000)
-    lines = lines[:-1] or lines
-    filled = [line for line in lines if re.search(r"\d", line)]
-    if not filled:
-        raise ValueError("The file holds no numbers.")
-    sample = filled[len(filled) // 2 :][-50:]  # well below any title rows
-    delimiter = _find_delimiter(sample, lines[0])
-    if max(line.count(delimiter) for line in sample) > MAX_COLUMNS * (1 + 30 * (delimiter == " ")):
-        raise ValueError(f"A row has over {MAX_COLUMNS} cells. Save one row a sample.")
-    body = [split_line(line, delimiter) for line in sample]
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    cells = [[row[i] for row in body if i < len(row) and row[i]] for i in range(width)]
-    kinds = {i: kind for i in range(width) if (kind := _column_kind(cells[i]))}
-    if "number" not in kinds.values():
-        raise ValueError(f"No column holds numbers; the rows look like {sample[0][:80]!r}.")
-    rows = [split_line(line, delimiter) for line in lines[:600]]
-    first = _first_sample_row(rows, kinds)
-    names = find_names(lines[:first], delimiter, kinds, sample[0])
-    clocks = stated_clocks(lines[:first], delimiter)
-    numbers = [[row[i] for row in rows[first:] if i < len(row)] for i in kinds]
-    decimal = _find_decimal(numbers, delimiter)
+def _read_numbers(path: Path, layout: Layout) -> list[Channel] | None:
+    """Read a table of nothing but finite numbers with Arrow, which is faster than pandas."""
+    if list(layout.kinds.values()) != ["number"] * layout.width:
+        return None
+    csv = require("pyarrow.csv", "formats")
+    keys = [str(i) for i in range(layout.width)]
+    with suppress(ValueError):
+        table = csv.read_csv(
+            str(path),
+            csv.ReadOptions(use_threads=False, skip_rows=layout.first, column_names=keys),
+            csv.ParseOptions(delimiter=layout.delimiter),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, "float64"),
+                decimal_point=layout.decimal,
+                null_values=[],
+            ),
+        )
+        columns = [column.to_numpy() for column in table]
+        if all(np.isfinite(column).all() for column in columns):
+            return [_column(layout, i, column) for i, column in enumerate(columns)]
+    return None
 
-    table = _parse(file, first, delimiter, decimal, max(map(len, rows[max(first - 1, 0) :])) + 1)
-    surplus = table.iloc[:, max(width, len(rows[first - 1]) if first else 0) :].dropna(how="all")
+
+def _read_cells(file: TextIO, layout: Layout) -> list[Channel]:
+    """Read any table, and note the line of each column's first bad cell."""
+    first, kinds, names = layout.first, layout.kinds, layout.names
+    table = _parse(file, layout)
+    width = max(
+        layout.width, len(split_line(layout.lines[first - 1], layout.delimiter)) if first else 0
+    )
+    width = max(width, len(names))
+    # A column that is blank in most rows is a dead sensor or a slow one, and keeps its position.
+    sparse = [
+        i
+        for i in range(min(width, table.shape[1]))
+        if i not in kinds and i not in layout.texts and not _REMARKS.search(names.get(i, ""))
+    ]
     values = {
-        i: to_seconds(table[i]) if kind == "timestamp" else _numbers(table[i], decimal)
-        for i, kind in kinds.items()
+        i: to_seconds(table[i]) if kinds.get(i) == "timestamp" else _numbers(table[i], layout)
+        for i in sorted([*kinds, *sparse])
     }
-    keep = ~np.all([np.isnan(column) for column in values.values()], axis=0)
+    keep = ~np.all([np.isnan(values[i]) for i in kinds], axis=0)
+    if not keep.any():
+        raise ValueError("No row holds a number in every column.")
     last = np.flatnonzero(keep)[-1]
-    if len(surplus := surplus[keep[surplus.index]]):
-        raise ValueError(f"Line {surplus.index[0] + first + 1} has more cells than the other rows.")
-    for row, texts in table.loc[~keep, list(kinds)].dropna(how="all").iterrows():
-        text = str(texts.dropna().iloc[0]).strip()
-        is_remark = re.search(r"[^\W\d_]{2}|^#|--|==|``", text) and not _LOST.fullmatch(text)
+    if len(surplus := np.flatnonzero(keep & table.iloc[:, width:].notna().any(axis=1))):
+        raise ValueError(f"Line {surplus[0] + first + 1} has more cells than the other rows.")
+    # Of the rows without a number, blank ones and closing remarks are no samples.
+    others = table.loc[~keep, list(kinds)].dropna(how="all")
+    for row, *cells in others.itertuples():
+        text = next(str(cell).strip() for cell in cells if cell == cell)
+        is_remark = re.search(r"[^\W\d_]{2}|^#|--|==|``", text) and not LOST.fullmatch(text)
         keep[row] = bool(text) and not (is_remark and row > last)
     before = np.flatnonzero(keep[:last])[-1:]
     if any(table[i].isna().iloc[last] and np.isfinite(values[i][before]).any() for i in kinds):
         raise ValueError(f"The file is truncated: its last row, line {last + first + 1}, is cut.")
 
     series = []
-    for i in range(max(kinds) + 1):
-        name = names.get(i) or f"column {i + 1}"
-        if i in kinds or not (cells[i] or _REMARKS.search(names.get(i, ""))):
-            column = values.get(i, np.full(len(keep), np.nan))  # a dead sensor keeps its position
-            one = Channel(name, column[keep], clocks, named=bool(names.get(i)), is_column=True)
-            series.append(Channel.of_times(one.samples) if kinds.get(i) == "timestamp" else one)
-            for row in np.flatnonzero(keep & ~np.isfinite(column))[:1]:
+    for i in sorted([*values, *layout.texts]):
+        if i in layout.texts:
+            texts = table[i].fillna("").astype(str).str.strip().to_numpy(object)
+            series.append(_column(layout, i, texts[keep]))
+            series[-1].role = "text"
+        elif i <= max(kinds) or np.count_nonzero(np.isfinite(values[i][keep])) > 1:
+            series.append(one := _column(layout, i, values[i][keep]))
+            for row in np.flatnonzero(keep & ~np.isfinite(values[i]))[:1]:
                 cell = "".join(map(str, table[i].iloc[[row]].dropna()))
-                found = f"{cell!r}, not a finite number," if cell else "no number"
-                series[-1].flaw = (
-                    f"Line {row + first + 1} has {found} in {name!r}. "
-                    "Correct it, or export a stretch without it."
-                )
+                one.flaw = cell_flaw(f"Line {row + first + 1}", cell, one.name)
+            if kinds.get(i) == "timestamp":
+                series[-1] = time_channel(one.samples, flaw=one.flaw)
     return series
 
 
-def _parse(file: TextIO, first: int, delimiter: str, decimal: str, n_cells: int) -> Any:
+def _column(layout: Layout, i: int, samples: NDArray) -> Channel:
+    name = layout.names.get(i)
+    return Channel(name or f"column {i + 1}", samples, layout.clocks, bool(name), is_column=True)
+
+
+def _parse(file: TextIO, layout: Layout) -> Any:
     pandas = require("pandas", "formats")
+    lines = layout.lines[max(layout.first - 1, 0) :][:100]
+    n_cells = max(layout.width, *(len(split_line(line, layout.delimiter)) for line in lines))
     file.seek(0)
-    for _ in range(first):  # not skiprows, which would follow a stray quote in a title
+    for _ in range(layout.first):  # not skiprows, which would follow a stray quote in a title
         file.readline()
     try:
-        with warnings.catch_warnings(action="ignore"):  # about columns with some text
-            return pandas.read_csv(
-                file,
-                sep=r"\s+" if delimiter == " " else delimiter,
-                decimal=decimal,
-                names=range(n_cells),
-                index_col=False,
-                keep_default_na=False,
-                na_values=[""],
-                skipinitialspace=True,
-                skip_blank_lines=False,
-            )
+        return pandas.read_csv(
+            file,
+            sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+            decimal=layout.decimal,
+            names=range(min(n_cells, 2 * MAX_COLUMNS) + 1),
+            index_col=False,
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
     except pandas.errors.ParserError as error:
         if line := re.search(r"in line (\d+)", str(error)):
-            raise ValueError(f"Line {int(line[1]) + first} has more cells than others.") from error
+            raise ValueError(
+                f"Line {int(line[1]) + layout.first} has more cells than others."
+            ) from error
         raise ValueError(f"The file is truncated or has a stray quote ({error}).") from error
 
 
-def _numbers(cells: Any, decimal: str) -> NDArray[np.float64]:
+def _numbers(cells: Any, layout: Layout) -> NDArray[np.float64]:
     if cells.dtype.kind in "fiu":
         return cells.to_numpy(np.float64)
-    return np.array([to_float(c, decimal) if isinstance(c, str) else c for c in cells], np.float64)
-
-
-def _kind(cell: str) -> str | None:
-    if NUMBER.fullmatch(cell) or _LOST.fullmatch(cell) or _WITH_UNIT.fullmatch(cell):
-        return "number"
-    return "timestamp" if _TIMESTAMP.search(cell) else None
-
-
-def _column_kind(cells: list[str]) -> str | None:
-    """A channel with many unreadable cells must fail as one, not vanish as text."""
-    kinds = Counter(map(_kind, cells))
-    return next((kind for kind in ("number", "timestamp") if 5 * kinds[kind] > len(cells)), None)
-
-
-def _find_delimiter(sample: list[str], first_line: str) -> str:
-    """Return the delimiter; for a single column, ";", which splits neither number nor name."""
-    shares = {d: np.mean([d in line.replace(",\t", ",") for line in sample]) for d in ";\t|,"}
-    delimiter = next((d for d, share in shares.items() if share > 0.5), " ")
-    rows = [line.replace('"', "").split() for line in sample]
-    words = [word for row in rows[:-1] or rows for word in row if "," in word]
-    if delimiter == "," and all(map(_kind, words)) and '","' not in sample[0]:
-        # "-0,5" and "9,081" are decimals, but "17,512" may be two columns of integers.
-        signs = any(re.match(r"-0,|-?(0|[1-9]\d*),0\d", word) for word in words)
-        alike = all(re.fullmatch(r"[^:]*,\d(\d*[eE].*)?", word) for word in words)
-        one_name = "," not in first_line and re.search("[A-Za-z]", first_line)
-        offset = (
-            one_name
-            and ":" not in sample[0]
-            and len({word.partition(",")[0] for word in words}) < 4
-        )
-        spaced = len(rows[0]) > 1 and sum(bool(_kind(word)) for word in rows[0]) > 1
-        if signs or alike or offset or spaced or len(words) < len(rows) - 2:
-            delimiter = " "
-    return ";" if delimiter == " " and len(rows[0]) == 1 else delimiter
-
-
-def _first_sample_row(rows: list[list[str]], kinds: dict[int, str]) -> int:
-    def fits(row: list[str]) -> bool:
-        cells = {i: row[i] for i in kinds if row[i]} if len(row) > max(kinds) else {}
-        return bool(cells) and all(_kind(cell) == kinds[i] for i, cell in cells.items())
-
-    first = next((n for n, row in enumerate(rows) if fits(row)), None)
-    if first is None:
-        raise ValueError("No row holds a number in every column.")
-    # One row of settings may stand under their names, and above the table's own headings.
-    below = next((row for row in rows[first + 1 : first + 4] if any(row)), [])
-    headings = {cell for i, cell in enumerate(below) if i in kinds and cell and not _kind(cell)}
-    if first and len(headings) == len(kinds) > 1:
-        with suppress(ValueError):
-            return first + 1 + _first_sample_row(rows[first + 1 :], kinds)
-    # A data frame's default headings: 0, 1, 2 or, beside an index, a blank and 0.
-    counted = [str(i) for i in range(len(rows[first]))]
-    has_integers = any(re.fullmatch(r"-?\d+", c) for row in rows[first + 1 :][:9] for c in row)
-    if rows[first] in (["", *counted[:-1]], counted * (len(counted) > 2 or not has_integers)):
-        return first + 1
-    # A row that starts like the others is a damaged sample, not a header.
-    lead = rows[first][min(kinds)]
-    digits = len(re.sub(r"^.*[.,]|^[^.,]*$", "", lead))
-    while first and len(rows[first - 1]) == len(rows[first]):
-        cell = rows[first - 1][min(kinds)]
-        as_precise = digits > 1 and re.fullmatch(rf"[^#:=]*\d\W\d{{{digits}}}\W?", cell)
-        if not (as_precise or _kind(cell) == "number" or (_kind(cell) and len(cell) == len(lead))):
-            break
-        first -= 1
-    return first
-
-
-def _find_decimal(columns: list[list[str]], delimiter: str) -> str:
-    for column in columns:
-        clear = (c for c in column if NUMBER.fullmatch(c) and not _TWO_READINGS.fullmatch(c))
-        marks = (m[1] for c in clear if (m := re.search(r"([.,])[^.,]*$", c)) and c.count(m[1]) < 2)
-        if common := Counter(mark for mark, _ in zip(marks, range(20), strict=False)):
-            return common.most_common(1)[0][0]
-    for column in columns:
-        if cell := next(filter(_TWO_READINGS.fullmatch, column), None):
-            has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in column)
-            if has_hundreds or (cell[-4] == "," and delimiter != ";"):
-                raise ValueError(
-                    f"In {cell!r}, {cell[-4]!r} could mark decimals or thousands. "
-                    "Save the file with decimal points and without digit grouping."
-                )
-            return cell[-4]
-    return "."
+    return to_numbers(map(str, cells), layout.decimal)

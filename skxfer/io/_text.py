@@ -4,20 +4,22 @@ import csv
 import io
 import math
 import re
-import warnings
+from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
 from skxfer._errors import parsing
 from skxfer._extras import require
-from skxfer.io._limits import check_archive
+from skxfer.io._limits import check_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NUMBER = re.compile(
-    r"[-+−]?((\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+−]?\d+)?|[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?)"
+    r"[-+−]?((\d++([.,]\d++|\.)?|[.,]\d++)([eE][-+−]?\d++)?"
+    r"|[1-9]\d{0,2}([.,'’\s]\d{3}){1,9}([.,]\d++)?)"
 )
 _SPELLED_WITH = {
-    mark: re.compile(rf"[-+−]?(\d*|\d+([{other}'’\s]\d{{3}})+(?![eE]))([{mark}]\d*)?([eE].+)?")
+    mark: re.compile(rf"[-+−]?(\d*+|\d++([{other}'’\s]\d{{3}})++(?![eE]))([{mark}]\d*+)?([eE].+)?")
     for mark, other in (".,", ",.")
 }
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "big5", "cp932", "cp949"]
@@ -26,31 +28,50 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "big5", "cp93
 def open_text(path: Path, n_bytes: int = 2**15) -> TextIO:
     """Open a text file in the encoding that the words in its first `n_bytes` have."""
     with path.open("rb") as file:
-        words = re.sub(rb'(?m)^[ \t"+-]*\d[\t\r -~]*\n', b"", file.read(n_bytes))
-    found = require("chardet", "formats").detect(
-        words, include_encodings=_ENCODINGS, max_bytes=n_bytes
-    )
+        head = file.read(n_bytes)
+    # Rows of numbers say nothing about the encoding, and would only dilute the words.
+    is_plain = head.isascii() and b"\0" not in head
+    words = b"" if is_plain else re.sub(rb'(?m)^[ \t"+-]*+\d[\t\r -~]*+(\n|\Z)', b"", head)
+    return path.open(encoding=_encoding_of(words), errors="replace")
+
+
+@lru_cache(maxsize=16)
+def _encoding_of(words: bytes) -> str:
+    detect = require("chardet", "formats").detect
+    found = detect(words, include_encodings=_ENCODINGS, max_bytes=len(words) + 1)
     if found["encoding"] is None:
         raise ValueError("The file is not text. Save it as CSV.")
-    return path.open(encoding=found["encoding"], errors="replace")
+    return found["encoding"]
 
 
-def open_sheets(path: Path) -> dict[str, TextIO]:
-    """Open each sheet of a workbook as tab-separated text."""
-    pandas = require("pandas", "formats")
-    require("python_calamine", "formats")
-    check_archive(path)
-    with parsing("a workbook"), warnings.catch_warnings(action="ignore"):
-        sheets = pandas.read_excel(path, sheet_name=None, header=None, engine="calamine")
-    return {
-        name: io.StringIO(sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
-        for name, sheet in sheets.items()
-    }
+def open_sheets(path: Path, n_rows: int | None = None) -> dict[str, TextIO]:
+    """Open each sheet of a workbook, or its first `n_rows`, as tab-separated text."""
+    calamine = require("python_calamine", "formats")
+    check_workbook(path)
+    sheets: dict[str, TextIO] = {}
+    with parsing("a workbook"), calamine.CalamineWorkbook.from_path(path) as book:
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False, nrows=n_rows)
+            writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
+            writer.writerows(map(_as_typed, row) for row in rows)
+            text.seek(0)
+            sheets[name] = text
+    return sheets
+
+
+def _as_typed(cell: object) -> object:
+    """Undo the library's choice of type, which makes 1 a float and midnight a bare date."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return f"{cell} 00:00:00" if type(cell) is date else cell
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
     """Split a line into cells without their quotes and padding; " " is any white space."""
     line = " ".join(line.split()) if delimiter == " " else line
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)]
     with parsing("a table"):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip() for cell in cells]
@@ -80,12 +101,13 @@ def parse_quantity(text: str, units: dict[str, float]) -> float:
 def check_last_number(path: Path) -> None:
     """Refuse a file that stops inside its last number, if a fixed number format shows that."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 2**13))
-        *lines, last = file.read().replace(b"\0", b"").split(b"\n")
-    ending = re.compile(rb"(?:\.|[\t;][-+]?\d+,)([\d.eE+-]*)\s*$")
-    earlier = [m[1] if (m := ending.search(line)) else b"" for line in lines[-50:] if line.strip()]
+        file.seek(max(0, file.seek(0, io.SEEK_END) - 2**13))
+        tail = file.read().replace(b"\0", b"")
+    if not re.search(rb"[\d.,+-][eE]?\Z", tail[-2:]):
+        return
+    ending = re.compile(rb"(?:\.|[\t;][-+]?\d++,)([\d.eE+-]*+)\s*+$")
+    lines = [line[-64:] for line in tail.split(b"\n")[-51:] if line.strip()]
+    *earlier, last = [match[1] if (match := ending.search(line)) else b"" for line in lines]
     fixed = len(set(map(len, earlier))) == 1 and any(re.search(rb"0$|[eE]", e) for e in earlier)
-    if fixed and re.search(rb"[\d.,+-][eE]?$", last):
-        cut = ending.search(last)
-        if cut is None or len(cut[1]) < len(earlier[0]):
-            raise ValueError("The file is truncated: it stops in the middle of its last number.")
+    if fixed and len(last) < len(earlier[0]):
+        raise ValueError("The file is truncated: it stops in the middle of its last number.")

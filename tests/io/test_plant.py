@@ -9,7 +9,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skxfer import FaultOrders
-from skxfer.io import iter_recordings, parse_bearing, read_bearings, read_recording, read_recordings
+from skxfer.io import (
+    iter_recordings,
+    parse_bearing,
+    parse_forcing_orders,
+    read_bearings,
+    read_recording,
+    read_recordings,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -107,6 +114,22 @@ def test_a_manifest_names_points_and_passes_labels_on(listed):
         ("date", ["3/5/2024 14:30", "3/25/2024"]),
         ("time,date", ["14:30,2024-03-05"]),
         ("date,time", ["2024/03/05 14:30,10 s"]),
+        ("date,time", ["2024-03-05,14:30 Uhr"]),
+        ("date,time", ["2024-03-05 00:00:00,14.30 Uhr"]),
+        ("date,time", ["2024-03-05,2:30 p.m."]),
+        ("time,date", ["16:30 +0200,2024-03-05"]),
+        ("time", ["2024-03-05 16:30 UTC+2"]),
+        ("time", ["2024-03-05 09:30 GMT-05:00"]),
+        ("time", ["2024-03-05 20:00 (UTC+5:30)"]),
+        ("time", ["2024-03-05 4:30 PM UTC +2"]),
+        ("time", ["2024-03-05 15:30 CET"]),
+        ("time", ["2024-03-05 14:30Z"]),
+        ("time", ["20240305T163000+0200"]),
+        ("time", ["2024-03-05 02.30.00 PM"]),
+        ("time", ["2024-03-05 2.30 PM"]),
+        ("time", ["5 Mar 2024 2.30 PM"]),
+        ("time", ["Tue Mar 05 2024 16:30:00 GMT+0200 (Eastern European Time)"]),
+        ("time", ["Tue Mar 5 15:30:00 CET 2024"]),
     ],
 )
 def test_plain_dates_are_read(listed, header, rows):
@@ -120,6 +143,9 @@ def test_plain_dates_are_read(listed, header, rows):
         ("date", "05/03/24", "no date"),
         ("date", "2024-13-45", "month"),
         ("time", "45356", "no date"),
+        ("time", "2024-03-05 14:30 IST", "zone"),
+        ("time", "2024-03-05 to 2024-04-01", "no date"),
+        ("forcing orders", "many", "unclear"),
         ("unit", "Block B", "not one of 'g'"),
         ("support", "Kim", "not one of 'rigid'"),
     ],
@@ -183,6 +209,18 @@ def test_an_unclear_subfolder_beside_conditions_is_named(folder):
         ("2024/03/05/a.csv", (2024, 3, 5)),
         ("2024-03/2024-03-05.csv", (2024, 3, 5)),
         ("2024-03/a.csv", (2024, 3, 1)),
+        ("Scan 2024-03-05 at 03.00.00 PM.csv", (2024, 3, 5, 15)),
+        ("2024-03-05 3.00.00\u202fPM.csv", (2024, 3, 5, 15)),
+        ("2024-03-05_12-10-00_am.csv", (2024, 3, 5, 0, 10)),
+        ("20240305_0300PM.csv", (2024, 3, 5, 15)),
+        ("2024-03-05_9.15.00.csv", (2024, 3, 5, 9, 15)),
+        ("2024-03-05_10-00-00_pump.csv", (2024, 3, 5, 10)),
+        ("2024-03-05_3_amp.csv", (2024, 3, 5)),
+        ("2024-03-05 14.30 UTC+2.csv", (2024, 3, 5, 12, 30)),
+        ("20240305T143000-0500.csv", (2024, 3, 5, 19, 30)),
+        ("2024-03-05T14-30-00+02-00.csv", (2024, 3, 5, 12, 30)),
+        ("2024-03-05_14-30-00-01.csv", (2024, 3, 5, 14, 30)),
+        ("2024-03-05/14-30-00.csv", (2024, 3, 5, 14, 30)),
         ("05-03-2024.csv", None),
         ("05.03.2024-10.csv", None),
         ("I_2000_10.csv", None),
@@ -191,6 +229,52 @@ def test_an_unclear_subfolder_beside_conditions_is_named(folder):
 )
 def test_times_come_from_plain_dates_in_names(folder, name, time):
     assert read_recordings(folder(name))[0].time == (time and datetime(*time))
+
+
+def test_two_dates_in_a_name_give_no_time(folder):
+    with pytest.warns(UserWarning, match="two dates"):
+        assert read_recordings(folder("2024-03-05_exported_2024-06-01.csv"))[0].time is None
+
+
+def test_times_with_and_without_a_zone_need_a_plain_order(listed):
+    rows = "fan,2024-03-05 14:30+02:00", "fan,2024-04-05 13:00", "pump,2024-03-05 13:00"
+    assert [r.time.hour for r in listed("machine,time", *rows)] == [12, 13, 13]
+    with pytest.raises(ValueError, match="only one of their times has a zone"):
+        listed("time", "2024-03-05 14:30+02:00", "2024-03-05 13:00")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "fan/DE-H/normal/a.csv fan DE-H; fan/DE-H/b.csv fan DE-H; fan/NDE-V/c.csv fan NDE-V",
+        "fan/normal/DE/a.csv fan DE; fan/DE/2024-03/b.csv fan DE; fan/repaired/NDE/c.csv fan NDE",
+        "h/fan/1H/a.csv h/fan 1H; h/fan/1A/b.csv h/fan 1A; h/m/point_7/c.csv h/m point_7",
+        "fan/DE/H/normal/a.csv fan DE/H; fan/DE/V/a.csv fan DE/V",
+        "hall2/m1/a.csv hall2/m1 -; hall2/m2/b.csv hall2/m2 -; fan/normal/c.csv fan -",
+        "hall/1A/a.csv hall/1A -; hall/2A/b.csv hall/2A -",
+        "site/DE/a.csv site/DE -; site/FR/b.csv site/FR -",
+        "fan/normal/DE/a.csv fan -; fan/b.csv fan -",
+    ],
+)
+def test_folders_name_points_and_machines_never_merge(folder, layout):
+    expected = {tuple(file.split()) for file in layout.split(";")}
+    found = read_recordings(folder(*(name for name, *_ in expected)), labels=[])
+    assert {(r.name, r.machine, r.point or "-") for r in found} == expected
+
+
+def test_a_conditions_folder_is_known_in_any_spelling(folder):
+    found = read_recordings(folder("fan/Healthy /a.csv", "pump/Repaired/b.csv"))
+    assert [(r.machine, r.label) for r in found] == [("fan", "Healthy"), ("pump", "Repaired")]
+
+
+def test_threads_keep_the_order_and_the_errors(folder, write):
+    plant, failed = folder(*(f"{i:02}.csv" for i in range(20))), []
+    write("", "plant/07.csv")
+    found = read_recordings(plant, n_jobs=3, on_error=lambda name, _: failed.append(name))
+    assert [r.name for r in found] == [f"{i:02}.csv" for i in range(20) if i != 7]
+    assert failed == ["07.csv"]
+    with pytest.raises(ValueError, match=r"07\.csv: The file is empty"):
+        read_recordings(plant, n_jobs=3)
 
 
 def test_the_iterator_holds_one_waveform_and_reports_the_unreadable(folder, write):
@@ -244,3 +328,76 @@ def test_a_bearing_from_the_users_table(folder, write):
         parse_bearing("NJ 205", table)
     with pytest.raises(ValueError, match="line 6: A figure"):
         read_bearings(write(text + "6310;3,5;5,5\n", "bearings.csv"))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("6205/6203", ["6205", "6203"]),
+        ("6205 6203", ["6205", "6203"]),
+        ("6205, 6203", ["6205", "6203"]),
+        ("6205-2RS/C3 / SKF 6203-2Z", ["6205-2RS/C3", "SKF 6203-2Z"]),
+        ("DE 6205 + NDE 6203", ["DE 6205", "NDE 6203"]),
+        ("DE=6205 NDE=6203", ["DE", "NDE"]),
+        ("6205 (DE), 6203 (NDE)", ["DE", "NDE"]),
+        ("drive end: 3.5848 5.4152 4.7135 0.3983; fan end: 6203", ["drive end", "fan end"]),
+    ],
+)
+def test_several_bearings(listed, text, names):
+    expected = dict(zip(names, map(parse_bearing, ["6205", "6203"]), strict=True))
+    assert parse_bearing(text) == listed("bearing", f'"{text}"')[0].fault_orders == expected
+
+
+def test_an_unknown_second_bearing_is_not_dropped_silently(listed):
+    with pytest.raises(ValueError, match="'6205/6309' is not known in full"):
+        parse_bearing("6205/6309")
+    with pytest.warns(UserWarning, match="not known in full"):
+        assert list(listed("bearing", "6205/6309")[0].bearings) == ["6205"]
+    with pytest.raises(ValueError, match="'N 205' is not known"):
+        parse_bearing("N 205")
+
+
+@pytest.mark.parametrize(
+    ("text", "ball"),
+    [("3.572 5.428 2.32 0.397", 4.64), ("3.572 5.428 4.64 0.397", 4.64), ("3.1 9.2 0.5 0.7", 0.5)],
+)
+def test_a_spin_frequency_is_doubled(text, ball):
+    assert parse_bearing(text).ball == ball
+
+
+def test_orders_of_no_plain_bearing_cost_only_their_row_its_bearing(listed):
+    with pytest.warns(UserWarning, match="line 2: .*fit no bearing"):
+        planet, plain = listed("bearing", "7.8 6.2 5.1 1.3", "6205")
+    assert (planet.fault_orders, plain.fault_orders) == (None, parse_bearing("6205"))
+
+
+def test_a_table_gives_a_machines_bearings_and_has_no_total(write):
+    text = "designation,position,balls\nmotor,DE,9\nmotor,NDE,8\n6309,,8\nTotal,,25\n"
+    table = read_bearings(write(text))
+    assert list(table) == ["motor", "6309"]
+    assert list(parse_bearing("motor", table)) == ["DE", "NDE"]
+    assert list(parse_bearing("motor; pump: 6309", table)) == ["motor DE", "motor NDE", "pump"]
+
+
+@pytest.mark.parametrize(
+    ("text", "orders"),
+    [
+        ("gear mesh=23; vanes=5", {"gear mesh": 23, "vanes": 5}),
+        ("gear mesh 23, 5 vanes", {"gear mesh": 23, "vanes": 5}),
+        ("mesh=23 vanes=5", {"mesh": 23, "vanes": 5}),
+        ("mesh=23,vanes=5", {"mesh": 23, "vanes": 5}),
+        ("{'mesh 2': 23.5, 'vanes': 5}", {"mesh 2": 23.5, "vanes": 5}),
+        ("belt: 0,45", {"belt": 0.45}),
+        ("23 5", {"23X": 23, "5X": 5}),
+        ("5.0", {"5X": 5}),
+    ],
+)
+def test_forcing_orders(listed, text, orders):
+    assert parse_forcing_orders(text) == orders
+    assert listed("forcing_orders", f'"{text}"')[0].forcing_orders == orders
+
+
+@pytest.mark.parametrize("text", ["", "vanes", "vanes=0", "vanes=-5", "23,5", "a=1; a=2"])
+def test_unclear_forcing_orders_are_refused(text):
+    with pytest.raises(ValueError, match=r"unclear|one order or two"):
+        parse_forcing_orders(text)

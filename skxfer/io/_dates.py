@@ -1,0 +1,139 @@
+"""When a recording was made, from its name or from a manifest's cells."""
+
+import re
+import warnings
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+from itertools import pairwise
+from typing import Any
+
+from skxfer._extras import require
+
+# Hours east of Greenwich. Abbreviations with several meanings, such as CST and IST, are absent.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2}
+_ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "EDT": -4, "EST": -5, "MDT": -6}
+_ZONES |= {"MST": -7, "PDT": -7}
+_WIDEST_OFFSET = timedelta(hours=14)
+_ZONE_NAME = rf"(?P<zone>{'|'.join(_ZONES)})(?![a-z])"
+_OFFSET = r"(?P<hours>[-+](?:1[0-4]|0?\d))(?:[-_.:]?(?P<minutes>[03]0|45))?(?!\d)"
+_HALF_DAY = r"[-_\s]?(?P<half>(?i:[ap]\.?m))(?![A-Za-z])\.?"
+
+# In a name, only a date that starts with the year is plain. After it, a bare "1200" may be a
+# speed, a "_Z" an axis and a "-01" a counter.
+_DAY = (
+    r"(?<!\d)(?<!\d[-.]\d\d[-.])(?P<year>(?:19|20)\d\d)"
+    r"(?:[-_./]?(?P<month>\d\d)(?!/\d{4})[-_./]?(?P<day>\d\d)|[-/](?P<whole_month>\d\d)(?!\d))"
+)
+_CLOCKS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?: at |[-_. T/]+)?(?P<hour>1[0-2]|0?\d)(?:[-_.:h]?(?P<minute>[0-5]\d)"
+        rf"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?)?{_HALF_DAY}",
+        r"(?![^T]\d{4}(?!\d))(?: at |[-_. T/])?(?P<hour>[01]\d|2[0-3]|\d(?=[.:]\d\d[.:]\d\d))"
+        r"[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?(?!\d)",
+        r"(?!\d)",
+    )
+]
+_ZONE_IN_NAME = re.compile(
+    rf"(?:(?:[-_ (]+(?!Z))?{_ZONE_NAME}|[ _]?(?=\+|-\d\d:|(?<=T\d{{6}})-[01]\d00))(?:{_OFFSET})?"
+)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-./](\d\d?)[-./]\d{4}\b")
+_ZONE_IN_CELL = re.compile(rf"[\s(]*(?:{_ZONE_NAME})?\s*(?:{_OFFSET})?\)?(?: \([\w /]+\))?")
+_CLOCK_IN_CELL = re.compile(rf"\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF_DAY})?")
+
+
+def time_in(name: str) -> datetime | None:
+    """Return the time in the last part of a path that has one."""
+    found = [(name.count("/", 0, end), time) for _, end, time in _times_in(name)]
+    times = [time for depth, time in found if depth == found[-1][0]]
+    if len({time.date() for time in times}) > 1:
+        warnings.warn(
+            f"{name}: It gets no time, as its name has two dates. Rename it, or give its time in "
+            "a manifest.",
+            stacklevel=2,
+        )
+        return None
+    return max(times, key=datetime.time, default=None)
+
+
+def without_dates(path: str) -> str:
+    """Remove the folders that are named by a date from a relative path."""
+    for start, end, _ in reversed(_times_in(path)):
+        if f"/{path}"[start] == "/" == path[end : end + 1]:
+            path = path[:start] + path[end + 1 :]
+    return re.sub(r"(?<![^/])((19|20)\d\d[_.]\d\d|(\d\d?[-_.]){1,2}(19|20)\d\d)/", "", path)
+
+
+def day_places(cells: list[str]) -> set[int]:
+    """Tell whether dates such as 25/03/2024 show the day to be their first or second number."""
+    dates = filter(None, map(_DAY_AND_MONTH.match, cells))
+    return {place for date in dates for place in (1, 2) if int(date[place]) > 12}
+
+
+def parse_time(text: str, places: set[int]) -> datetime:
+    """Read a typed date, with any time of day and zone. `places` comes from `day_places`."""
+    numeric = _DAY_AND_MONTH.match(text)
+    if numeric and len(places) != 1 and int(numeric[1]) != int(numeric[2]):
+        raise ValueError(f"In {text!r}, day and month could be swapped. Write it as 2024-03-05.")
+    plain = re.sub(r"(?i)(?<= )(\d\d?)[.h](\d\d)(?= ?(uhr|[ap]\.?m)\b)", r"\1:\2", text[:100])
+    plain = re.sub(r"(?i)(?<=:\d\d) ?(uhr|hrs|h)\b\.?", "", plain)
+    clock = _CLOCK_IN_CELL.search(plain)
+    if not clock and len({time.date() for *_, time in _times_in(plain)}) == 1:
+        return _times_in(plain)[0][2]
+    has_date = numeric or re.match(_DAY, plain) or re.search(r"[A-Za-z]{3}.*\b\d{4}\b", plain)
+    if not has_date or len(_times_in(plain)) > 1:
+        raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
+    # dateutil would read "UTC+2" as two hours behind UTC, and drop a zone that it does not know.
+    if zone := clock and _ZONE_IN_CELL.match(plain, clock.end()):
+        plain = f"{plain[: zone.start()]} {plain[zone.end() :]}"
+    if clock and re.search(r"\b[A-Z]{3,5}\b|[-+]\d", plain[clock.end() :]):
+        raise ValueError(f"The zone of {text!r} is unclear. Write it as 2024-03-05 14:30+02:00.")
+    parse = require("dateutil.parser", "formats").parse
+    time = parse(plain, dayfirst=bool(numeric) and 1 in places, default=datetime(2000, 1, 1))
+    return time.replace(tzinfo=_zone(zone)) if clock else time
+
+
+def put_on_one_clock(recordings: list[dict[str, Any]]) -> None:
+    """Turn each zoned "time" into naive UTC, unless that leaves a machine's order in doubt."""
+    histories = defaultdict(list)
+    for facts in recordings:
+        if time := facts.get("time"):
+            facts["time"] = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+            place = facts.get("machine"), facts.get("point")
+            histories[place].append((facts["time"], bool(time.tzinfo), facts["name"]))
+    for history in histories.values():
+        for (first, has_zone, name), (second, has_too, other) in pairwise(sorted(history)):
+            if has_zone != has_too and second - first < _WIDEST_OFFSET:
+                raise ValueError(
+                    f"The order of {name!r} and {other!r} is unclear, as only one of their times "
+                    "has a zone. Give both a zone, or neither."
+                )
+
+
+def _times_in(name: str) -> list[tuple[int, int, datetime]]:
+    """Return the start, the end and the value of each time in a name."""
+    found: list[tuple[int, int, datetime]] = []
+    for day in re.finditer(_DAY, name):
+        clock = next(filter(None, (pattern.match(name, day.end()) for pattern in _CLOCKS)), None)
+        if clock is None or (found and day.start() < found[-1][1]):
+            continue
+        parts = {"half": "", "hour": 0, "minute": 0, "second": 0, "day": 1} | {
+            key: value for key, value in (day.groupdict() | clock.groupdict()).items() if value
+        }
+        parts.setdefault("month", day["whole_month"])
+        numbers = [int(str(parts[k])) for k in ("year", "month", "day", "hour", "minute", "second")]
+        if half := str(parts["half"]).lower():
+            numbers[3] = numbers[3] % 12 + 12 * half.startswith("p")
+        zone = _ZONE_IN_NAME.match(name, clock.end()) if clock[0] else None
+        with suppress(ValueError):
+            time = datetime(*numbers).replace(tzinfo=_zone(zone))  # type: ignore[arg-type]
+            found.append((day.start(), (zone or clock).end(), time))
+    return found
+
+
+def _zone(match: re.Match[str] | None) -> timezone | None:
+    if match and match["hours"]:
+        sign, hours = match["hours"][0], abs(int(match["hours"]))
+        return timezone(timedelta(minutes=int(f"{sign}{60 * hours + int(match['minutes'] or 0)}")))
+    return timezone(timedelta(hours=_ZONES[match["zone"]])) if match and match["zone"] else None
