@@ -22,6 +22,8 @@ from skxfer._labels import check_labels
 from skxfer.domains import is_marker
 from skxfer.model_selection._fold import are_recordings, marker_of, take
 
+SEMI_SUPERVISED = LabelPropagation | LabelSpreading | SelfTrainingClassifier
+
 
 def cross_domain_validate(
     estimator: Any,
@@ -162,8 +164,9 @@ def _evaluate_pair(
 
     started = perf_counter()
     y = _mark_target(estimator, y_source, len(target))
-    model = clone(estimator).fit(X, y, **params)
-    adapts = not is_marker(np.asarray(getattr(model, "classes_", [])), y[-1]).any()
+    if adapts := _may_adapt(estimator):
+        model = clone(estimator).fit(X, y, **params)
+        adapts = not is_marker(np.asarray(getattr(model, "classes_", [])), y[-1]).any()
     if not adapts:
         started = perf_counter()
         model = clone(estimator).fit(X_source, y_source, **source_params)
@@ -188,6 +191,25 @@ def _evaluate_pair(
     return result | ({"estimator": model} if return_estimator else {})
 
 
+def _may_adapt(estimator: Any) -> bool:
+    """Return False if `estimator` ends in one of scikit-learn's ordinary classifiers.
+
+    Of any other, only a trial fit shows whether it takes the target for one more class.
+    """
+    if isinstance(estimator, Pipeline):
+        return _may_adapt(estimator[-1])
+    return any(
+        isinstance(part, SEMI_SUPERVISED)
+        or hasattr(part, "refit")  # a search may put any classifier in its place
+        or not type(part).__module__.startswith("sklearn.")
+        for part in _parts(estimator)
+    )
+
+
+def _parts(estimator: Any) -> list[Any]:
+    return [part for part in (estimator, *estimator.get_params().values()) if hasattr(part, "fit")]
+
+
 def _takes_sample_domain(estimator: Any) -> bool:
     """Tell whether `estimator` learns of the target through ``sample_domain``, as skada's do."""
     if any(name.endswith("unlabeled") for name in estimator.get_params()):
@@ -201,10 +223,8 @@ def _takes_sample_domain(estimator: Any) -> bool:
 def _mark_target(estimator: Any, y_source: NDArray, n_target: int) -> NDArray:
     """Return the source's labels, followed by the estimator's marker for each target sample."""
     marker = marker_of(estimator)
-    parts = [estimator, *estimator.get_params().values()]
-    semi_supervised = LabelPropagation | LabelSpreading | SelfTrainingClassifier
     is_text = y_source.dtype.kind == "U"
-    if is_text and not any(isinstance(part, semi_supervised) for part in parts):
+    if is_text and not any(isinstance(part, SEMI_SUPERVISED) for part in _parts(estimator)):
         marker = str(marker)  # scikit-learn's splitters cannot sort text among numbers
     dtype = object if is_text != isinstance(marker, str) else None
     return np.array([*y_source.tolist(), *[marker] * n_target], dtype)
