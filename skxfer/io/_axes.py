@@ -155,6 +155,8 @@ def _join_split_clock(series: list[Channel]) -> None:
     def is_slow(one: Channel) -> bool:
         if not (one.is_column and _CALENDAR_WORDS.issuperset(words_of(one.heading))):
             return False
+        if np.any(one.samples[:10] % 1):
+            return False
         ticks = np.count_nonzero(one.samples[1:] != one.samples[:-1])
         return bool(ticks < 0.02 * len(one.samples) and not np.any(one.samples % 1))
 

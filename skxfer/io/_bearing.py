@@ -171,7 +171,7 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
         named = any(re.fullmatch(_DESIGNATION, plain(cell)) for cell in cells)
         return named and any(map(_figure, cells))
 
-    header, rows = read_rows(Path(path), _DESIGNATION.split("|"), is_header)
+    header, rows = read_rows(Path(path), is_header)
     if not rows:
         raise ValueError(f"{path}: Give a table with the column 'designation' and {_FORMS}.")
     key = next(h for n in _DESIGNATION.split("|") for h in header if plain(h) == n)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._errors import listing
-from skxfer.io._clock import Clock, words_of
+from skxfer.io._clock import Clock, clock_from_times, unit_of, words_of
 from skxfer.io._units import split_unit
 
 _SPEED_WORDS = {"rpm", "speed", "drehzahl", "vitesse", "tach", "tacho", "tachometer", "keyphasor"}
@@ -52,6 +52,11 @@ class Channel:
     def is_blank(self) -> bool:
         """Whether it is a heading over no number."""
         return self.flaw is not None and bool(np.isnan(self.samples).all())
+
+    @cached_property
+    def as_clock(self) -> list[Clock]:
+        """The clock that it gives as a time column, which all its channels share."""
+        return clock_from_times(self.name, self.samples, unit_of(self.heading))
 
     @cached_property
     def runs_one_way(self) -> bool:
@@ -139,17 +144,16 @@ def _choose_each(channels: Sequence[Channel], wanted: Any) -> list[Channel]:
 def _named(channels: Sequence[Channel], name: Any) -> list[Channel]:
     if not isinstance(name, str):
         return []
-    ending = re.compile(rf"(^|[/._]){re.escape(_plain(name))}( ?[(\[].*)?$")
-    return (
-        [one for one in channels if one.name == name]
-        or [one for one in channels if _plain(name) in (own := _plain(one.name), f"heading {own}")]
-        or [one for one in channels if not name.isdecimal() and ending.search(_plain(one.name))]
-        or [
-            one
-            for one in channels
-            if _plain(split_unit(one.heading)[0]) == _plain(name) and not name.isdecimal()
-        ]
-    )
+    if exact := [one for one in channels if one.name == name]:
+        return exact
+    typed, names = _plain(name), {one: _plain(one.name) for one in channels}
+    found = [one for one, own in names.items() if typed in (own, f"heading {own}")]
+    if found or name.isdecimal() or not any(typed in own for own in names.values()):
+        return found
+    ending = re.compile(rf"(^|[/._]){re.escape(typed)}( ?[(\[].*)?$")
+    return [one for one, own in names.items() if ending.search(own)] or [
+        one for one in channels if _plain(split_unit(one.heading)[0]) == typed
+    ]
 
 
 def _plain(name: str) -> str:

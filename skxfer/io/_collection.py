@@ -1,5 +1,6 @@
 """From a folder, a manifest or a file to Recordings."""
 
+import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -187,16 +188,25 @@ def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
     return outcome
 
 
+def _has_words(path: str) -> bool:
+    """Tell quickly whether a file starts with a word that a manifest or a result must have."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb", buffering=0) as file:
+        letters = file.read(2**15).translate(None, b"\0\n0123456789.,-").lower()
+    return any(word in letters for word in (b"path", b"file", b"skxfer"))
+
+
 def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
     types: dict[str, str] = {}
     unread: list[str] = []
     for name in walk(str(folder)):
         kind, is_manifest = type_of(name), False
         with suppress(OSError, ValueError):  # a bad file is reported when its turn comes
-            if READERS.get(kind, read_text) is read_text and (path := folder / name).is_file():
-                if is_result(path):
+            if READERS.get(kind, read_text) is read_text and _has_words(f"{folder}/{name}"):
+                if is_result(folder / name):
                     continue
-                is_manifest = manifest_rows(path) is not None
+                is_manifest = manifest_rows(folder / name) is not None
         if is_manifest:
             raise ValueError(
                 f"{folder}: It holds the manifest {name!r}. Give that file in place of the folder, "

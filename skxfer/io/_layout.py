@@ -40,7 +40,7 @@ def find_layout(file: TextIO) -> Layout:
     head += file.read(HEAD_CHARACTERS) if head.count("\n") < _HEAD_LINES // 2 else ""
     lines = head.split("\n", _HEAD_LINES)
     lines = lines[:-1] or lines
-    filled = list(islice(filter(_DIGIT.search, reversed(lines)), 60))
+    filled = list(islice(filter(_DIGIT.search, reversed(lines)), 32))
     if not filled:
         raise ValueError("The file holds no numbers.")
     sample = filled[: (len(filled) + 1) // 2][::-1]
@@ -96,7 +96,7 @@ def _has_decimal_commas(sample: list[str], first_line: str) -> bool:
     """Tell "-0,5" and "9,081", which are decimals, from "17,512", which may be two integers."""
     rows = [line.replace('"', "").split() for line in sample]
     words = [word for row in rows[:-1] or rows for word in row if "," in word]
-    if not all(cell_kind(word) and word.count(",") < 4 for word in words):
+    if not all(cell_kind(word) for word in words):
         return False
     signs = any(re.match(r"-0,|-?(0|[1-9]\d*+),0\d", word) for word in words)
     alike = all(re.fullmatch(r"[^:]*,\d(\d*+[eE].*)?", word) for word in words)

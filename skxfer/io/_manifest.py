@@ -68,7 +68,7 @@ def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]
 
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", *WORKBOOKS):
         return None
-    header, rows = read_rows(path, ("path", "file"), is_header)
+    header, rows = read_rows(path, is_header)
     return (header, rows) if header else None
 
 

@@ -23,7 +23,6 @@ from skxfer.io._clock import (
     OVERLOAD,
     SECONDS,
     bridged,
-    clock_from_times,
     on_even_grid,
     settle_rate,
     unit_of,
@@ -168,11 +167,13 @@ def read_quietly(
             facts["channel_names"] = _channel_names(chosen)
         name = facts.pop("name", None)
         # Stacking copies, so that a column does not keep the other channels in memory.
-        is_alone = len(series) == 1 and columns[0].flags.writeable and len(columns) == 1
+        is_alone = len(series) == len(columns) == 1 and columns[0].flags.writeable
         recording = Recording(columns[0] if is_alone else np.stack(columns).T, rates[0], **facts)
         # The name is set last, because errors already start with the path.
         object.__setattr__(recording, "name", str(path if name is None else name))
-        clipped = sum(count_clipped(one.samples) for one in chosen)
+        # The copy is quicker to search, but resampling would hide clipping.
+        copies = zip(chosen, columns, recording.channels, strict=True)
+        clipped = sum(count_clipped(x if c is one.samples else one.samples) for one, c, x in copies)
     return recording, ClippingWarning(
         f"{path}: The signal is clipped: {clipped} of {recording.signal.size} samples lie at "
         "the limit. If you can, record again with a wider input range."
@@ -219,9 +220,8 @@ def _sampled(channel: Channel, given_rate: float | None) -> tuple[NDArray, float
     if (n_samples := len(channel.samples)) < MIN_SAMPLES:
         raise ValueError(f"The signal is too short: {n_samples} samples, below {MIN_SAMPLES}.")
     if time is not None:
-        own = clock_from_times(time.name, time.samples, unit_of(time.heading))
         # A column that nothing calls a time must agree with the rate, but cannot give it.
-        clocks = clocks + own * bool(time.role != "index" or given_rate or clocks)
+        clocks = clocks + time.as_clock * bool(time.role != "index" or given_rate or clocks)
     rate = settle_rate(clocks, given_rate)
     return on_even_grid(channel.samples, clocks, rate), rate
 

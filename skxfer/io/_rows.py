@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from typing import TextIO
@@ -22,18 +22,15 @@ def plain(heading: str) -> str:
 
 
 def read_rows(
-    path: Path, words: Sequence[str], is_header: Callable[[list[str], str], bool]
+    path: Path, is_header: Callable[[list[str], str], bool]
 ) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
     """Return the header, and each row's line and filled cells; nothing if there is no header.
 
-    ``is_header(cells, lines_below)`` is asked about the first lines, split at each delimiter,
-    if they hold any of `words`.
+    ``is_header(cells, lines_below)`` is asked about the first lines, split at each delimiter.
     """
     with located(path):
         with _open(path, is_whole=False) as file:
-            head = file.read(2**14)
-        # Most files are recordings, and lack the words that a header needs.
-        lines = head.split("\n")[:100] if any(word in head.lower() for word in words) else []
+            lines = file.read(2**14).split("\n")[:100]
         for (start, line), delimiter in product(enumerate(lines), ",;\t|"):
             below = "\n".join(lines[start + 1 : start + 4])
             if re.search("[A-Za-z]{4}", line) and is_header(split_line(line, delimiter), below):

@@ -21,6 +21,8 @@ _AS_SUFFIX = re.compile(r"(.+?)(?: in |, | / |[ _/])((?:[cmμu]?m|in)[/_]s\S{0,5
 
 def unit_named(text: Any) -> str | None:
     """Return the usual spelling of a unit that a vibration channel can have, or else None."""
+    if text is None:
+        return None
     key = normalize("NFKC", str(text)).lower().replace("sec", "s").replace("−", "-")
     key = re.sub(r"[\s^*·()\[\]]", "", key)
     usual = (unit for unit, spellings in _SPELLINGS.items() if re.fullmatch(spellings, key))
