@@ -14,6 +14,8 @@ from scipy.io import wavfile
 import skxfer
 from skxfer._seal import BLANK_SEAL, seal
 from skxfer.cli import main
+from skxfer.cli._input import read_source
+from skxfer.cli._parser import build_parser
 from skxfer.datasets import simulate_domain, simulate_fleet
 
 NAMES = ["=A1", "<b>", "ä; @x", "plain"]
@@ -355,3 +357,21 @@ def test_the_commands_in_the_docs_run(folders):
     page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text("utf-8")
     commands = re.findall(r"^\$ skxfer (.*)", page, re.MULTILINE)
     assert [main(command.split()) for command in commands] == [0] * 5
+
+
+def test_options_give_several_bearings_and_forcing_orders(folders):
+    arguments = ["diagnose", "rig", "--bearing", "DE: 6205", "--bearing", "6203"]
+    options = build_parser().parse_args([*arguments, "--forcing-orders", "vanes=5"])
+    recording = read_source("rig", options)[0]
+    assert (list(recording.bearings), recording.forcing_orders) == (["DE", "6203"], {"vanes": 5})
+
+
+def test_a_source_whose_classes_hold_a_folder_named_normal(folders):
+    for name, place in zip(
+        CLASSES, ["good/normal", "good/x", "worn/normal", "worn/x"], strict=True
+    ):
+        Path("loads", place).mkdir(parents=True)
+        Path("rig", name, "a.wav").rename(f"loads/{place}/a.wav")
+    with pytest.warns(UserWarning, match="Each subfolder is taken for a class"):
+        source = read_source("loads", build_parser().parse_args(["diagnose", "loads"]))
+    assert [(r.label, r.machine) for r in source] == 2 * [("good", None)] + 2 * [("worn", None)]

@@ -67,10 +67,10 @@ def build_parser() -> argparse.ArgumentParser:
         for prefix, whose in (("", "both sides"), ("target-", "the target, if it differs")):
             facts.add_argument(f"--{prefix}rate", type=float, metavar="HZ", help=f"for {whose}")
             facts.add_argument(f"--{prefix}rpm", type=float, metavar="RPM", help="shaft speed")
-            facts.add_argument(f"--{prefix}channel", metavar="NAME", help=_CHANNEL)
+            facts.add_argument(f"--{prefix}channel", type=_channel, metavar="NAME", help=_CHANNEL)
             for kind in ("speed", "tachometer"):
                 facts.add_argument(
-                    f"--{prefix}{kind}-channel", metavar="NAME", help="gives the rpm"
+                    f"--{prefix}{kind}-channel", type=_channel, metavar="NAME", help="gives the rpm"
                 )
             facts.add_argument(
                 f"--{prefix}pulses", type=float, metavar="N", help="a revolution; default: 1"
@@ -100,3 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
         if command is not rank:
             outputs.add_argument("--report", type=Path, metavar="FILE", help="an HTML page")
     return parser
+
+
+def _channel(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text

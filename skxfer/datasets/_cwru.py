@@ -12,8 +12,7 @@ from skxfer._extras import require
 from skxfer._progress import Progress, reporting
 from skxfer._validation import check_option
 from skxfer.datasets._cwru_catalogue import RECORDS, RPM_AT_LOAD, SHA256, Record
-from skxfer.datasets._selection import find_files, select
-from skxfer.io import read_recording
+from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 
 _URL = "https://engineering.case.edu/sites/default/files/"
@@ -85,7 +84,6 @@ def load_cwru(
             rpm=RPM_AT_LOAD[record.load],
             label=f"{record.label}{record.size}" if by_size and record.size else record.label,
             fault_orders=_BEARING_AT[fault_end],
-            channel_names=None,  # the variable is named after the record
             name=paths[record.number].name,
         )
         for record in reporting(records, progress)
@@ -173,4 +171,4 @@ def _read(path: Path, record: Record, sensor: str) -> Recording:
     with located(path), parsing("a MAT file"):
         has_own = own in (name for name, *_ in whosmat(path))
     rate = record.sampling_rate or _HEALTHY_RATE
-    return read_recording(path, sampling_rate=rate, channel=own if has_own else f"{sensor}_time")
+    return read_unnamed(path, sampling_rate=rate, channel=own if has_own else f"{sensor}_time")

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skxfer._progress import Progress, reporting
-from skxfer.datasets._selection import find_files, select
-from skxfer.io import read_recording
+from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 
 _LABELS = {"": "normal", "IR": "inner", "OR": "outer"}
@@ -61,7 +60,7 @@ def load_hit(
         for path, m in found.items()
     )
     return [
-        read_recording(
+        read_unnamed(
             file.path,
             sampling_rate=51_200,
             rpm=file.rpm,

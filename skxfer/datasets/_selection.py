@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from skxfer._errors import listing
+from skxfer.io import read_recording
+from skxfer.signal import Recording
 
 Row = TypeVar("Row")
 
@@ -23,6 +26,11 @@ def find_files(folder: str | PathLike[str], stem: str, example: str) -> dict[Pat
     if not found:
         raise FileNotFoundError(f"{folder}: No file of this data set, such as {example}, is there.")
     return dict(reversed(found.values()))
+
+
+def read_unnamed(path: Path, **options: Any) -> Recording:
+    """Read a file whose variable is named after the record, and so names no sensor."""
+    return replace(read_recording(path, **options), channel_names=None)
 
 
 def select(rows: Iterable[Row], wanted: Mapping[str, Any], place: object) -> list[Row]:

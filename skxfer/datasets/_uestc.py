@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skxfer._progress import Progress, reporting
-from skxfer.datasets._selection import find_files, select
-from skxfer.io import read_recording
+from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import Recording
 
 _LABELS = {"N": "normal", "I": "inner", "O": "outer", "B": "ball"}
@@ -53,6 +52,6 @@ def load_uestc(
     files = [_File(int(m[2]), _LABELS[m[1].upper()], path) for path, m in found.items()]
     files.sort(key=lambda file: (file.rpm, list(_LABELS.values()).index(file.label)))
     return [
-        read_recording(path, sampling_rate=20_000, rpm=speed, label=label, name=path.name)
+        read_unnamed(path, sampling_rate=20_000, rpm=speed, label=label, name=path.name)
         for speed, label, path in reporting(select(files, {"rpm": rpm}, folder), progress)
     ]

@@ -115,7 +115,7 @@ def _struct(
     own = clocks_from_fields(fields)
     clocks = own if any(not clock.is_hint for clock in own) else own + (stated or clocks)
     # Settings with a step and a label describe the axis.
-    labels = (text for header in general if clocks_from_fields(header) for text in _labels(header))
+    labels = (text for header in general if "increment" in header for text in _labels(header))
     flaw = next(filter(None, map(axis_flaw, labels)), None)
     unit = unit_field(fields)
     for key, item in fields.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from skxfer.io._channels import Channel, ListedPosition, unclear_position
 from skxfer.io._clock import SECONDS, axis_flaw, unit_of, words_of
-from skxfer.io._columns import cell_flaw
+from skxfer.io._columns import REMARKS, cell_flaw
 from skxfer.io._series import refuse_buffers, split_long_table
 from skxfer.io._units import split_unit
 
@@ -22,7 +22,8 @@ _AXIS_NAME = re.compile(
 )
 _COUNTS_ROWS = re.compile(r"(?i)(sample|index|idx|row|scan|seq|unnamed).*|[nik#]|n[or]\.?|id")
 _GAUGE = re.compile(r"(?i)°[CF]|℃|%|temp(?![so]\b)|press|humid|load|torque|batter|volt|curr")
-_NO_READING = re.compile(r"(?i)[-#*?]+|[-+]?(o\.?l\.?|ov(e?r|[fl]).*)|open|err(or)?")
+_NO_READING = re.compile(r"(?i)[-#*?]{2,}|[-+]?(o\.?l\.?|ov(e?r|[fl]).*)|open|err(or)?")
+_NUMBERING = re.compile(r"(?i)(\d{1,4}|(?<![a-z])[xyz]|(?<=^a)[xyz]|(?<=acc)[xyz])$")
 _CALENDAR_WORDS = {"year", "month", "day", "m", *SECONDS}
 
 
@@ -51,6 +52,8 @@ def _timed(series: list[Channel]) -> list[Channel]:
     if len(channels) in (0, len(series)):
         return channels
     times = [one for one in series if one.role == "time"]
+    if len(times) > 1:  # the time at which the recording began may fill a column too
+        times = [time for time in times if np.any(time.samples != time.samples[0])] or times
     indices = [one for one in series if one.role == "index"]
     shared = [time for time in times if not any(_closeness(time, one) for one in channels)]
     longest = max(channels, key=lambda one: len(one.samples))
@@ -90,22 +93,19 @@ def _assign_roles(series: list[Channel]) -> None:
     has_time = any(one.role == "time" for one in numbers)
     for one in numbers:
         if one.role is None and one.runs_one_way and (_has_time_word(one) or not one.is_speed):
-            one.role = _role_of_ramp(one, time, has_time, is_first=one is numbers[0])
+            one.role = _role_of_ramp(one, time, has_time or bool(time), is_first=one is numbers[0])
         one.role = one.role or "signal"
         time = one if one.role == "time" else time
 
 
 def _is_dead_sensor(one: Channel, series: list[Channel]) -> bool:
     """Whether a column of text is a sensor's, by its heading or by a mark such as "OL"."""
-    stem = re.sub(r"(?<=\D{2})(\d+|[xyzXYZ])$", "", one.heading)
-    has_twin = stem != one.heading and any(
-        c.role != "text" and c.heading.rstrip("0123456789xyzXYZ") == stem for c in series
-    )
+    if not len(one.samples) or (one.named and REMARKS.search(one.heading)):
+        return False
+    stems = {_NUMBERING.sub("", other.heading) for other in series if other.role != "text"}
+    is_twin = _NUMBERING.search(one.heading) and _NUMBERING.sub("", one.heading) in stems
     is_marked = all(map(_NO_READING.fullmatch, one.samples[:100]))
-    is_axis = one.heading in ("x", "y", "z", "X", "Y", "Z")
-    return bool(
-        len(one.samples) and (has_twin or is_axis or split_unit(one.heading)[1] or is_marked)
-    )
+    return bool(is_twin or is_marked or split_unit(one.heading)[1])
 
 
 def _role_of_ramp(one: Channel, time: Channel | None, has_time: bool, is_first: bool) -> str | None:
@@ -115,38 +115,31 @@ def _role_of_ramp(one: Channel, time: Channel | None, has_time: bool, is_first: 
     """
     head = one.samples[:1000].astype(np.float64)
     starts_alike = time is not None and head[0] == time.samples[0]
-    if _GAUGE.search(one.heading) and not _has_time_word(one):
+    if _has_time_word(one):
+        return "time"
+    if _GAUGE.search(one.heading):
         return None
     if _is_named_time(one):
-        # T is the symbol of temperature too.
-        may_be_warm = one.is_column and _TIME_WORDS.intersection(words_of(one.heading)) == {"t"}
-        may_be_warm &= 1 < head[0] < 400 and not starts_alike and unit_of(one.heading) is None
-        return None if may_be_warm and (time or has_time or one.heading[0] == "T") else "time"
-    steps = np.diff(head)
-    steps = steps[steps != 0] if is_first and np.count_nonzero(steps) > 8 else steps
-    step = np.median(steps)
+        # T is the symbol of temperature too, as in T_oil.
+        is_second = has_time or (one.heading != "T" and one.heading.startswith("T"))
+        is_warm = 1 < head[0] < 400 and not starts_alike and unit_of(one.heading) is None
+        return None if one.is_column and is_second and is_warm else "time"
+    step = np.median(steps := np.diff(head))
     is_even = np.mean(abs(steps - step) < 0.5 * step) > 0.9
     is_whole = np.array_equal(head, np.round(head))
+    if is_whole and (_COUNTS_ROWS.fullmatch(one.heading) or (is_even and (step == 1 or is_first))):
+        return "index"
     if one.named:
-        is_only_axis = not (time or has_time) and (is_first or abs(head[0]) < 1.5 * step)
-        is_only_axis |= not (time or has_time) and bool(axis_flaw(one.heading))
-        is_counter = is_whole and (step == 1 or is_first)
-        return "index" if is_even and (is_only_axis or is_counter) else None
-    if is_first or (is_even and is_whole and step == 1):
+        is_axis = is_first or abs(head[0]) < 1.5 * step or axis_flaw(one.heading)
+        return "index" if is_even and is_axis and not has_time else None
+    if is_first:
         return "index" if is_whole else "time"
-    if time is not None:
+    if time is not None or not is_even:
         return "time" if starts_alike else None
-    # Unlike a speed in rpm, seconds take small steps, and microseconds reach millions.
-    is_seconds = step < 0.2 and not 30 <= head[0] <= 1e5
-    return (
-        None
-        if not is_even
-        else "time"
-        if is_seconds
-        else "index"
-        if is_whole and head[-1] > 1e5
-        else None
-    )
+    # Unlike a speed in rpm, seconds take small steps, and microseconds run into the millions.
+    if step < 0.2 and not 30 <= head[0] <= 1e5:
+        return "time"
+    return "index" if is_whole and head[-1] > 1e5 else None
 
 
 def _join_split_clock(series: list[Channel]) -> None:
@@ -228,21 +221,26 @@ def _end_with_time(one: Channel) -> None:
 
 def _check_index(index: Channel, one: Channel, is_first: bool) -> None:
     """Hold a channel to an axis that no heading calls a time: a counter, a clock or an angle."""
-    if one.time is None and (flaw := axis_flaw(index.heading)):
-        one.flaw = flaw
-    counts_rows = _COUNTS_ROWS.fullmatch(index.heading)
     steps = np.diff(index.samples.astype(np.float64))
+    counts_rows = _COUNTS_ROWS.fullmatch(index.heading) and not np.any(steps % 1)
     if one.flaw or not (is_first or counts_rows or one.time is None):
         return
     if index.flaw or not steps.any():
         one.flaw = index.flaw
-        return
-    step = np.median(steps[steps != 0][:1000])
-    if step != 1 and not counts_rows:
+    elif flaw := axis_flaw(index.heading):
+        # An encoder's angle, sampled in time, wanders with the speed. An axis does not.
+        ahead = steps[steps > 0]
+        if (
+            one.time is None
+            and len(ahead)
+            and np.ptp(np.cumsum(ahead - ahead.mean())) < 2 * ahead.mean()
+        ):
+            one.flaw = flaw
+    elif (step := np.median(steps[steps != 0][:1000])) != 1 and not counts_rows:
         one.time = one.time or index
     elif np.mean(steps == step) > 0.9 or one.time is None:
         # A counter of 8 or 16 bits starts again, and a packet's number repeats.
-        odd = np.flatnonzero((steps != step) & (steps != 0) & (steps != -255) & (steps != -65_535))
+        odd = np.flatnonzero(~np.isin(steps, (step, 0, -255, -65_535)))
         for n in odd[steps[odd] > 0][:1] if one.time else odd[:1]:
             one.flaw = (
                 f"Samples are missing, or of several series: {index.name!r} jumps from "

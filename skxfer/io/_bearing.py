@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from unicodedata import normalize
 
 from skxfer._errors import listing, located
 from skxfer.io._rows import plain, read_rows
@@ -177,6 +178,7 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
     key = next(h for n in _DESIGNATION.split("|") for h in header if plain(h) == n)
     place = next((h for h in header if re.fullmatch("position|location|end", plain(h))), "")
     table: dict[str, dict[str, FaultOrders]] = {}
+    spellings: dict[str, str] = {}
     for line, row in rows:
         with located(f"{path}, line {line}"):
             try:
@@ -184,7 +186,8 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
             except PartlyUsable as error:
                 warnings.warn(f"{path}, line {line}: Left out, as {error}", stacklevel=2)
                 continue
-            positions = table.setdefault(re.sub(r"\.0$", "", row.get(key, "")), {})
+            name = re.sub(r"\.0$", "", row.get(key, ""))
+            positions = table.setdefault(spellings.setdefault(_compact(name), name), {})
             if key not in row or positions.setdefault(row.get(place, ""), orders) != orders:
                 raise ValueError("The designation is blank, or stands twice.")
     return {
@@ -231,7 +234,7 @@ def _parse_one(text: str, known: dict[str, Bearings]) -> Bearings | None:
 
 
 def _compact(designation: str) -> str:
-    return re.sub(r"\W", "", designation.lower())
+    return re.sub(r"\W", "", normalize("NFKC", designation).lower())
 
 
 def _figure(heading: str) -> str:

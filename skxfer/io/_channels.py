@@ -105,7 +105,8 @@ def choose_channel(channels: Sequence[Channel], wanted: Any) -> Channel:
 def _at_position(channels: Sequence[Channel], position: Any) -> list[Channel]:
     """Return the channel at a position, unless the number could mean another one as well."""
     found = list(channels[position : position + 1]) if position >= 0 else []
-    others = _named(channels, str(position)) if isinstance(position, ListedPosition) else []
+    headed = [one for one in channels if one.named and one.name == str(position)]
+    others = headed if isinstance(position, ListedPosition) else []
     if found and found[0].rank:  # by name, Channel_10 comes before Channel_2
         named = sorted(channels, key=lambda one: [_padded(key) for key in one.rank[0]])
         others = others or named[position : position + 1]

@@ -33,10 +33,11 @@ _STEP_NAME = r"d[tx]|delta[tx]|xdelta|ts|(sampl(e|ing)|time|wf|[tx])?(inc|increm
 _STEP_NAME += r"|sampl(e|ing)period"
 
 # A number without a unit is in seconds or Hz only where no other unit gives a rate that is in use.
-_USUAL_RATES = (200, 2e6)
+USUAL_RATES = (200, 2e6)
 _TYPED = re.compile(r"([-+\d.,eE ]{1,40}+)([^\d]{0,12})")
 _MOST_JITTER = 0.75  # of a step, from the earliest to the latest; a lost sample makes it 1
 _DAY = 86_400.0
+_WATCH_CRYSTAL = 1 / 32_768  # the tick of a logger's real-time clock
 # What an axis can count instead of time.
 _OTHER_AXES = {"f", "freq", "frequency", "frequenz", "hz", "khz", "cpm", "order", "orders"}
 _OTHER_AXES |= {"ordnung", "angle", "winkel", "theta", "deg", "degree", "degrees", "grad", "rad"}
@@ -66,7 +67,7 @@ class Clock:
         """Why this clock alone does not settle the rate."""
         if self.error > 0.01:
             return f"{self.source} is rounded too coarsely to give the sampling rate"
-        if not self.has_unit and not _USUAL_RATES[0] <= self.rounded <= _USUAL_RATES[1]:
+        if not self.has_unit and not USUAL_RATES[0] <= self.rounded <= USUAL_RATES[1]:
             return f"{self.source} names no unit, and {self.rate:.6g} Hz is an unlikely rate"
         return None
 
@@ -78,7 +79,7 @@ class Clock:
 
     def ratio(self, rate: float) -> float:
         """`rate` over this clock's, in the unit that brings them closest."""
-        units = [1.0] if self.has_unit else {*SECONDS.values(), _DAY}
+        units = [1.0] if self.has_unit else {*SECONDS.values(), _DAY, _WATCH_CRYSTAL}
         return min((rate * unit / self.rate for unit in units), key=lambda r: abs(math.log(r)))
 
 
@@ -186,8 +187,8 @@ def _clock_from_field(name: str, value: float) -> list[Clock]:
     else:
         return []
     is_vague = stem in ("rate", "ts", "dx", "inc", "increment", "interval", "step")
-    has_unit = unit is not None and not (is_vague and rate < _USUAL_RATES[0] / 2)
-    is_hint = is_vague or not (has_unit or _USUAL_RATES[0] <= rate <= _USUAL_RATES[1])
+    has_unit = unit is not None and not (is_vague and rate < USUAL_RATES[0] / 2)
+    is_hint = is_vague or not (has_unit or USUAL_RATES[0] <= rate <= USUAL_RATES[1])
     return [Clock(f"the field {name!r}", rate, error, has_unit, is_hint)]
 
 
@@ -204,7 +205,7 @@ def clock_from_times(name: str, times: NDArray, unit: float | None) -> list[Cloc
         return [Clock(source, 1.0, error=math.inf)]
     # Spreadsheets count days from 1900, and MATLAB from the year 0.
     is_serial = 30_000 < earliest < 80_000 or 720_000 < earliest < 780_000
-    if unit is None and is_serial and len(times) > _USUAL_RATES[1] * elapsed[-1]:
+    if unit is None and is_serial and len(times) > USUAL_RATES[1] * elapsed[-1]:
         unit = _DAY
 
     # The times are compared with a straight line, in steps of one sample or one packet.

@@ -18,6 +18,7 @@ from skxfer._errors import listing, located
 from skxfer._progress import Progress, reporting
 from skxfer._seal import is_result
 from skxfer.io._bearing import Bearings
+from skxfer.io._clock import USUAL_RATES
 from skxfer.io._dates import put_on_one_clock, time_in
 from skxfer.io._folder import describe, walk
 from skxfer.io._manifest import Entry, list_manifest, manifest_rows
@@ -174,18 +175,20 @@ def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
         with located(f"{listed_in}, line {entry.line}") if entry.line else nullcontext():
             outcome = read_quietly(entry.path, **options)
     except (OSError, ValueError) as error:
-        if entry.doubt:
-            return None, UserWarning(f"Left out {error}")
-        return error, None
-    if entry.doubt == "unless it has a clock":
-        try:
-            read_quietly(entry.path, **{k: v for k, v in options.items() if k != "sampling_rate"})
-        except ValueError:
-            return None, UserWarning(
-                f"Left out {entry.path}, which lies among recordings of other types, and has no "
-                "date and no sampling rate of its own. If it is one, list them in a manifest."
-            )
+        return (None, UserWarning(f"Left out {error}")) if entry.may_be_notes else (error, None)
+    if entry.needs_clock and not _has_clock(entry.path, options):
+        return None, UserWarning(
+            f"Left out {entry.path}, which lies among recordings of other types, and has no date "
+            "and no sampling rate of its own. If it is a recording, list them all in a manifest."
+        )
     return outcome
+
+
+def _has_clock(path: Path, options: dict[str, Any]) -> bool:
+    with suppress(ValueError):
+        others = {name: value for name, value in options.items() if name != "sampling_rate"}
+        return read_quietly(path, **others)[0].sampling_rate >= USUAL_RATES[0]
+    return False
 
 
 def _has_words(path: str) -> bool:
@@ -228,9 +231,9 @@ def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
     plain = {name.rpartition("/")[0] for name in types if types[name] not in _ALSO_DOCUMENTS}
     entries = []
     for facts in describe(list(types), labels):
-        name, doubt = facts["name"], None
-        if plain and types[name] in _ALSO_DOCUMENTS and "time" not in facts:
-            is_among = any(f"{own}/".startswith(name[: name.rfind("/") + 1]) for own in plain)
-            doubt = "unless it has a clock" if is_among else "unless it can be read"
-        entries.append(Entry(folder / name, facts, doubt=doubt))
+        name = facts["name"]
+        may_be_notes = bool(plain) and types[name] in _ALSO_DOCUMENTS and "time" not in facts
+        own = name[: name.rfind("/") + 1]
+        needs_clock = may_be_notes and any(f"{other}/".startswith(own) for other in plain)
+        entries.append(Entry(folder / name, facts, None, may_be_notes, needs_clock))
     return entries

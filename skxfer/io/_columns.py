@@ -15,6 +15,8 @@ from skxfer.io._channels import Channel
 from skxfer.io._text import NUMBER, to_float
 
 TIMESTAMPS = "timestamp [s]"  # the heading of a column of them, once they are read
+# The headings of columns that hold no sensor's values.
+REMARKS = re.compile(r"(?i)^$|comment|note|remark|event|mark|label|status|flag|x_value")
 LOST = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 _TIME_OF_DAY = r"(?<!\d)(?:(\d++):)?(\d++):(\d\d)(?:[.,:](\d++))?(?![\d:])"
 _TIMESTAMP = re.compile(rf"{_TIME_OF_DAY}[\sA-Za-z]*([-+]\d\d?(:?\d\d)?|\s\d{{4}})?$")
@@ -27,7 +29,7 @@ def as_channel(name: str, cells: NDArray, **fields: Any) -> Channel:
     """Make a channel of a vector, whatever type the file stores it in."""
     if cells.dtype.kind in "fiuc":
         return Channel(name, cells, **fields)
-    if cells.dtype.kind in "mM":
+    if cells.dtype.kind in "mM" and cells.dtype != "M8[D]":  # a bare date is no clock
         return time_channel(to_seconds(cells), **fields)
     if any(isinstance(cell, list | dict | np.ndarray) for cell in cells[:100]):
         flaw = f"{name!r} holds several values in each row. Save one row a sample."

@@ -14,6 +14,7 @@ from skxfer._extras import require
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2}
 _ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "EDT": -4, "EST": -5, "MDT": -6}
 _ZONES |= {"MST": -7, "PDT": -7}
+_YEARS = range(1900, 2100)
 _WIDEST_OFFSET = timedelta(hours=14)
 _ZONE_NAME = rf"(?P<zone>{'|'.join(_ZONES)})(?![a-z])"
 _OFFSET = r"(?P<hours>[-+](?:1[0-4]|0?\d))(?:[-_.:]?(?P<minutes>[03]0|45))?(?!\d)"
@@ -77,6 +78,7 @@ def parse_time(text: str, places: set[int]) -> datetime:
     if numeric and len(places) != 1 and int(numeric[1]) != int(numeric[2]):
         raise ValueError(f"In {text!r}, day and month could be swapped. Write it as 2024-03-05.")
     plain = re.sub(r"(?i)(?<= )(\d\d?)[.h](\d\d)(?= ?(uhr|[ap]\.?m)\b)", r"\1:\2", text[:100])
+    plain = re.sub(r"(?i)(?<= )(\d\d?)(?= ?(uhr|[ap]\.?m)\b)", r"\1:00", plain)
     plain = re.sub(r"(?i)(?<=:\d\d) ?(uhr|hrs|h)\b\.?", "", plain)
     clock = _CLOCK_IN_CELL.search(plain)
     if not clock and len({time.date() for *_, time in _times_in(plain)}) == 1:
@@ -90,8 +92,12 @@ def parse_time(text: str, places: set[int]) -> datetime:
     if clock and re.search(r"\b[A-Z]{3,5}\b|[-+]\d", plain[clock.end() :]):
         raise ValueError(f"The zone of {text!r} is unclear. Write it as 2024-03-05 14:30+02:00.")
     parse = require("dateutil.parser", "formats").parse
-    time = parse(plain, dayfirst=bool(numeric) and 1 in places, default=datetime(2000, 1, 1))
-    return time.replace(tzinfo=_zone(zone)) if clock else time
+    default, day_first = datetime(2000, 1, 1), bool(numeric) and 1 in places
+    with suppress(OverflowError):
+        time = parse(plain, dayfirst=day_first, default=default, ignoretz=True)
+        if time.year in _YEARS and (clock or time.time() == default.time()):
+            return time.replace(tzinfo=_zone(zone))
+    raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
 
 
 def put_on_one_clock(recordings: list[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from skxfer.io._clock import SECONDS, Clock, clocks_from_fields
 from skxfer.io._text import NUMBER, split_line
-from skxfer.io._units import unit_named
+from skxfer.io._units import split_unit, unit_named
 
 _UNIT = re.compile(
     rf"|-|[(\[].*[)\]]|{'|'.join(SECONDS)}|[mµ]?[gGvVA]n?|[mµu]?m|([mµu]?m|in|rad|1)/(s|min).{{0,4}}"
@@ -41,8 +41,8 @@ def find_names(
         (
             n
             for n, row in enumerate(rows)
-            if len(row) in (width, width + 1) and len(row) > 1
-            if (_NAMES if len(row) > width else _LEGEND).fullmatch(row[0])
+            if len(row) >= max(width, 2)
+            if (_NAMES if len(row) == width + 1 else _LEGEND).fullmatch(row[0])
         ),
         key=lambda n: (not NUMBER.fullmatch(rows[n][1]), bool(_LEGEND.fullmatch(rows[n][0])), n),
         default=len(rows),
@@ -53,7 +53,7 @@ def find_names(
         if delimiter == " " and kinds.get(1) == "timestamp" and 0 not in kinds:
             if not re.match(r"(?i)time|zeit|uhr|hh", "".join(row[1:2])):
                 row = ["", *row]  # one heading over a date and a time of day
-        elif len(row) == width + 1 and (is_captioned or _starts_with_caption(row, rows)):
+        elif len(row) > width and (is_captioned or _starts_with_caption(row, rows, width)):
             row = row[1:]
         elif is_captioned:
             row = ["", *row[1:]]
@@ -67,7 +67,8 @@ def find_names(
             units = row
         elif not (is_setting or (is_captioned and n > legend) or stated_clocks([lines[n]], ",")):
             bare = [unit.strip("()[]-") for unit in units] + [""] * len(row)
-            return {i: f"{c} [{bare[i]}]" if c and bare[i] else c for i, c in enumerate(row)}
+            lacks = [bool(c and bare[i]) and not split_unit(c)[1] for i, c in enumerate(row)]
+            return {i: f"{c} [{bare[i]}]" if lacks[i] else c for i, c in enumerate(row)}
     return dict(enumerate(units))
 
 
@@ -92,8 +93,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return cells[: len(cells) - len(list(takewhile("".__eq__, reversed(cells))))]
 
 
-def _starts_with_caption(row: list[str], rows: list[list[str]]) -> bool:
+def _starts_with_caption(row: list[str], rows: list[list[str]], width: int) -> bool:
     """Tell ``Legend,Ch1,Ch2`` from ``x,y,Comment`` where the table has two columns."""
+    if len(row) != width + 1:
+        return False
     stems = [re.sub(r"\d+", "0", cell) for cell in row]
     numbered = len(row) > 2 and len(set(stems[1:])) == 1 and stems[0] != stems[1]
     settings = any(len(r) == len(row) and all(map(NUMBER.fullmatch, r[1:])) for r in rows[-20:])

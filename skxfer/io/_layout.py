@@ -134,7 +134,9 @@ def _first_sample_row(row: Callable[[int], list[str]], kinds: dict[int, str], to
         cell = row(first - 1)[min(kinds)]
         kind = cell_kind(cell)
         as_precise = digits > 1 and re.fullmatch(rf"[^#:=]*\d\W\d{{{digits}}}\W?", cell)
-        if not (as_precise or kind == "number" or (kind and len(cell) == len(lead))):
+        is_dirty = re.fullmatch(r"(\w+ )?[-+]?\d+(\W\d+)?", cell) and len(kinds) > 1
+        is_dirty = is_dirty and all(cell_kind(row(first - 1)[i]) for i in list(kinds)[1:])
+        if not (as_precise or is_dirty or kind == "number" or (kind and len(cell) == len(lead))):
             break
         first -= 1
     return first

@@ -54,7 +54,8 @@ class Entry(NamedTuple):
     path: Path
     options: dict[str, Any]
     line: int | None = None
-    doubt: str | None = None  # for a file that may be no recording, when it is left out
+    may_be_notes: bool = False  # and is left out if it cannot be read
+    needs_clock: bool = False  # and is left out if it has none
 
 
 def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]] | None:

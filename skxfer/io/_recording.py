@@ -185,10 +185,10 @@ def type_of(path: str | PathLike[str]) -> str:
 
     A number behind another extension marks a backup, such as b.csv.1, whose type is not known.
     """
-    stem, suffix = os.path.splitext(os.fspath(path).lower())
+    stem, suffix = os.path.splitext(os.path.basename(path).lower())
     if suffix in READERS or not re.match(r"\.\d+(?![a-z]{1,2}$)", suffix):
         return suffix
-    return suffix if re.search(r"\.[a-z]{3,7}(\.[-_\d]+)*$", stem) else ""
+    return suffix if any(f".{part}" in READERS for part in stem.split(".")[1:]) else ""
 
 
 def _read_series(path: Path) -> list[Channel]:

@@ -41,7 +41,8 @@ def read_rows(
             raise ValueError(f"The table is past the limit of {_MAX_BYTES // 1024**2} MiB.")
         with _open(path, is_whole=True) as file, parsing("a table with matching quotes"):
             reader = csv.reader(list(file)[start:], delimiter=delimiter, skipinitialspace=True)
-            (_, header), *body = ((reader.line_num, [c.strip() for c in row]) for row in reader)
+            filled = ((reader.line_num, row) for row in reader if row)
+            (_, header), *body = ((number, [c.strip() for c in row]) for number, row in filled)
     rows = []
     for number, cells in body:
         is_comment = cells and re.match(r"#(?!.*\.\w{3,4}$)|# ", cells[0]) and header[0] != "#"
@@ -53,8 +54,8 @@ def read_rows(
                     f"{path}, line {start + number}: The row has more cells than the header. "
                     "Quote cells that hold a comma."
                 )
-            filled = zip(header, cells, strict=False)
-            rows.append((start + number, {h: c for h, c in filled if c.casefold() not in _BLANKS}))
+            pairs = zip(header, cells, strict=False)
+            rows.append((start + number, {h: c for h, c in pairs if c.casefold() not in _BLANKS}))
     return header, rows
 
 

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from skxfer.io._channels import Channel
 from skxfer.io._clock import words_of
+from skxfer.io._columns import REMARKS
 from skxfer.io._limits import MAX_COLUMNS, MIN_SAMPLES
 from skxfer.io._units import split_unit
 
-_KEY = (
-    r"(ch|chan|channel|kanal|axis|achse|sensor|series|variable|signal|tag|direction|field"
-    r"|measurement|metric|point|device|node)( (id|name|no|nr|number|index))?"
-)
-_CHANNEL_STEM = re.compile(r"(?i)ch|kanal|ac|ai|sensor|mic|point|node")
-_MOST_UNNAMED = 64  # columns that are taken for sensors when nothing names them so
+_KEY = r"(ch|chan|channel|kanal|axis|achse|sensor|series|variable|signal|point|device|node)"
+_KEY += r"( (id|name|no|nr|number|index))?"
+_COUNTER = r".*\b(sample|seq|sequence|count|counter|packet)\b.*"
+_CHANNEL_STEM = re.compile(r"(?i)ch|kanal|ai|sensor")
+_MOST_UNNAMED = 64  # columns that are taken for sensors when nothing shows them to be
 
 
 def split_long_table(table: list[Channel]) -> list[list[Channel]]:
@@ -61,21 +61,23 @@ def refuse_buffers(table: list[Channel]) -> None:
     if len(signals) < MIN_SAMPLES or _CHANNEL_STEM.match(stem := max(stems, key=stems.count)):
         return
     columns = [one.samples for one, own in zip(signals, stems, strict=True) if own == stem]
-    if len(columns) >= MIN_SAMPLES and (
-        len(columns) > min(_MOST_UNNAMED, len(columns[0])) or _is_smooth_along_rows(columns)
-    ):
+    is_matrix = table[0].group.endswith("[")  # whose longer side is its time
+    if len(columns) >= MIN_SAMPLES and _are_buffers(columns, is_matrix):
         raise ValueError(
             f"Each row may be a buffer of {len(columns)} samples. Save one row a sample. If the "
             "columns are sensors, head them ch1, ch2 and so on."
         )
 
 
-def _is_smooth_along_rows(columns: list[NDArray]) -> bool:
+def _are_buffers(columns: list[NDArray], is_matrix: bool) -> bool:
     """Whether neighbours in a row are as close as the successive samples of one signal are.
 
     Sensors along a beam are close to their neighbours too. But they differ in level, each is
     closer still to its own next sample, and a row's end does not lead to the next row's start.
+    Where neither direction shows a signal, a great many columns are more likely samples.
     """
+    if len(columns) > len(columns[0]):
+        return True
     values = np.column_stack([column[:1000] for column in columns]).astype(np.float64)
     values -= values.mean(axis=0)
     along, down = (np.mean(np.diff(values, axis=axis) ** 2) for axis in (1, 0))
@@ -84,7 +86,9 @@ def _is_smooth_along_rows(columns: list[NDArray]) -> bool:
     levels = values.std(axis=0)
     is_level = levels.max() < (1 + 8 / np.sqrt(len(values))) * levels.min()
     leads_on = onward < min(1.25 * along, 0.75 * back)
-    return bool(is_level and along < 0.75 * any_two and (along < 0.75 * down or leads_on))
+    if is_level and along < 0.75 * any_two and (along < 0.75 * down or leads_on):
+        return True
+    return bool(len(columns) > _MOST_UNNAMED and not (is_matrix or down < 0.75 * any_two))
 
 
 def _is_key(one: Channel, table: list[Channel]) -> bool:
@@ -103,7 +107,8 @@ def _is_key(one: Channel, table: list[Channel]) -> bool:
     # The time of one series never returns, so a change of status is no change of series.
     axes = [c.samples for c in table if c.role in ("time", "index") and c is not one]
     returns = [np.mean(axis[changes + 1] <= axis[changes]) > 0.3 for axis in axes]
-    is_stacked = len(changes) == n - 1 and (any(returns) or (not axes and np.ptp(counts) <= 1))
+    is_balanced = np.ptp(counts) <= 1 and not (one.named and REMARKS.search(one.heading))
+    is_stacked = len(changes) == n - 1 and (any(returns) or (not axes and is_balanced))
     is_named = _is_headed(one, _KEY)
     if is_text:
         return bool(
@@ -112,7 +117,8 @@ def _is_key(one: Channel, table: list[Channel]) -> bool:
     if is_named:
         in_blocks = np.ptp(np.diff(changes)) == 0 if len(changes) > 1 else True
         return bool(takes_turns or len(changes) == n - 1 or (in_blocks and any(returns)))
-    if takes_turns and one.role == "signal" and (any(returns) or not axes):
+    is_counter = one.role == "index" or _is_headed(one, _COUNTER)
+    if takes_turns and not is_counter and (any(returns) or not axes):
         raise ValueError(
             f"The rows may take turns between {n} series, by the number in {one.name!r}. If so, "
             "head that column 'channel', and if not, remove it."

@@ -13,13 +13,19 @@ from skxfer._errors import parsing
 from skxfer._extras import require
 from skxfer.io._channels import Channel
 from skxfer.io._clock import clocks_from_fields
-from skxfer.io._columns import LOST, as_channel, cell_flaw, time_channel, to_numbers, to_seconds
+from skxfer.io._columns import (
+    LOST,
+    REMARKS,
+    as_channel,
+    cell_flaw,
+    time_channel,
+    to_numbers,
+    to_seconds,
+)
 from skxfer.io._layout import HEAD_CHARACTERS, Layout, find_layout
 from skxfer.io._limits import MAX_COLUMNS, MIN_SAMPLES, check_size
 from skxfer.io._text import check_last_number, open_sheets, open_text, split_line
 from skxfer.io._units import unit_field
-
-_REMARKS = re.compile(r"^$|comment|note|remark|event|mark|label|status|flag|x_value", re.IGNORECASE)
 
 
 def read_text(path: Path) -> list[Channel]:
@@ -39,6 +45,8 @@ def read_workbook(path: Path) -> list[Channel]:
         starts = [row for row in rows if not row.strip("\t-0123456789")]
         if len(starts) >= MIN_SAMPLES or len(rows) >= 100:  # and not a list of settings
             tables[name] = _read_cells(sheet, find_layout(sheet))
+    if not tables:
+        raise ValueError("No sheet holds a table of samples, and the first one is no manifest.")
     for name, series in tables.items() if len(tables) > 1 else ():
         for one in series:
             one.group, one.name = f"{name}/", f"{name}/{one.name}"
@@ -57,7 +65,9 @@ def read_parquet(path: Path) -> list[Channel]:
         settings = _decoded(table.schema.metadata)
         clocks = clocks_from_fields(settings | json.loads(settings.get("PANDAS_ATTRS", "{}")))
         index = json.loads(settings.get("pandas", "{}")).get("index_columns", [])
-        columns = [(f, column.to_numpy()) for f, column in zip(table.schema, table, strict=True)]
+        # NumPy has no type for a time of day.
+        arrays = [c.cast("string") if str(c.type).startswith("time64") else c for c in table]
+        columns = [(f, array.to_numpy()) for f, array in zip(table.schema, arrays, strict=True)]
     series = []
     for field, cells in sorted(columns, key=lambda column: column[0].name not in index):
         named = not re.fullmatch(r"\d*|__index_level_\d+__", field.name)  # as pandas makes up
@@ -108,7 +118,7 @@ def _read_cells(file: TextIO, layout: Layout) -> list[Channel]:
     sparse = [
         i
         for i in range(min(width, table.shape[1]))
-        if i not in kinds and i not in layout.texts and not _REMARKS.search(names.get(i, ""))
+        if i not in kinds and i not in layout.texts and not REMARKS.search(names.get(i, ""))
     ]
     values = {
         i: to_seconds(table[i]) if kinds.get(i) == "timestamp" else _numbers(table[i], layout)

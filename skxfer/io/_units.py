@@ -36,7 +36,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     A unit that a recording cannot carry stays in the name too, which keeps it from being compared
     with a channel in another unit.
     """
-    heading, unit = " ".join(heading.split()), None
+    heading, unit = " ".join(heading.replace("（", "(").replace("）", ")").split()), None
     if match := _IN_BRACKETS.fullmatch(heading[:200]):
         unit = unit_named(match[2])
     elif match := _AS_SUFFIX.fullmatch(heading[:200]):

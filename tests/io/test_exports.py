@@ -264,7 +264,8 @@ def test_uff_channels_are_named_by_title_or_place(tmp_path, x, titles, name):
             **{"abscissa_spacing": 1, "abscissa_spec_data_type": 17},
             **{"ordinate_spec_data_type": 12, "orddenom_spec_data_type": 0},
         }
-        pyuff.UFF(str(tmp_path / "a.ufb")).write_sets(record, mode="add")
+        file = pyuff.UFF(str(tmp_path / "a.ufb"))
+        (getattr(file, "write_datasets", None) or file.write_sets)(record, mode="add")
     check(tmp_path / "a.ufb", x, channel=name)
 
 

@@ -37,7 +37,8 @@ def save_uff(path, x, func_type=1, binary=0):
         **{"ordinate_spec_data_type": 12, "orddenom_spec_data_type": 0},
         **{"data": x, "x": np.arange(len(x)) / 12_000},
     }
-    pyuff.UFF(str(path)).write_sets(record, mode="add")
+    file = pyuff.UFF(str(path))
+    (getattr(file, "write_datasets", None) or file.write_sets)(record, mode="add")
 
 
 def save_lvm(path, x, starts=(0.0, 0.05), x_column=False):
