@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._errors import listing
-from skxfer.io._clock import Clock, clock_from_times, unit_of, words_of
+from skxfer.io._clock import Clock, clock_from_times, on_even_grid, settle_rate, unit_of, words_of
+from skxfer.io._limits import MIN_SAMPLES
 from skxfer.io._units import split_unit
 
 _SPEED_WORDS = {"rpm", "speed", "drehzahl", "vitesse", "tach", "tacho", "tachometer", "keyphasor"}
@@ -52,6 +53,19 @@ class Channel:
     def is_blank(self) -> bool:
         """Whether it is a heading over no number."""
         return self.flaw is not None and bool(np.isnan(self.samples).all())
+
+    def sampled(self, given_rate: float | None) -> tuple[NDArray, float]:
+        """Return the samples, evenly spaced, and the rate that all clocks agree on."""
+        time, clocks = self.time, self.clocks
+        if flaw := self.flaw or (time and time.flaw):
+            raise ValueError(flaw)
+        if (n_samples := len(self.samples)) < MIN_SAMPLES:
+            raise ValueError(f"The signal is too short: {n_samples} samples, below {MIN_SAMPLES}.")
+        # A column that nothing calls a time must agree with the rate, but cannot give it.
+        if time is not None and (time.role != "index" or given_rate or clocks):
+            clocks = clocks + time.as_clock
+        rate = settle_rate(clocks, given_rate)
+        return on_even_grid(self.samples, clocks, rate), rate
 
     @cached_property
     def as_clock(self) -> list[Clock]:

@@ -27,6 +27,7 @@ SECONDS = {
     }.items()
     for word in words.split()
 }
+HEADER = "the file's header"  # as the source of a clock
 HERTZ = {"hz": 1.0, "khz": 1e3, "s/s": 1.0, "ks/s": 1e3}
 RATE_NAME = r"(?:f_?s|sr|rate|sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?))"
 _STEP_NAME = r"d[tx]|delta[tx]|xdelta|ts|(sampl(e|ing)|time|wf|[tx])?(inc|increment|interval|step)"

@@ -10,8 +10,8 @@ from typing import Any
 
 from skxfer._extras import require
 
-# Hours east of Greenwich. Abbreviations with several meanings, such as CST and IST, are absent.
-_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2}
+# Hours east of Greenwich. Abbreviations with several meanings, such as CST and WEST, are absent.
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "MEZ": 1, "CEST": 2}
 _ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "EDT": -4, "EST": -5, "MDT": -6}
 _ZONES |= {"MST": -7, "PDT": -7}
 _YEARS = range(1900, 2100)

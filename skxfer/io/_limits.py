@@ -10,6 +10,7 @@ from skxfer._errors import parsing
 MAX_BYTES = 2 * 1024**3
 MIN_SAMPLES = 8
 MAX_COLUMNS = 256
+LENGTH_SLACK = 0.01  # of the data, by which a length field may be off
 # A workbook takes several times its unpacked size in memory, and a blank cell as much as a number.
 MAX_WORKBOOK_BYTES = 512 * 1024**2
 MAX_SHEET_CELLS = 2**25

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skxfer._errors import listing, located
 from skxfer._validation import check_positive
@@ -19,21 +18,16 @@ from skxfer.io._arrays import read_mat, read_npy, read_npz
 from skxfer.io._axes import check_position, find_channels
 from skxfer.io._channels import Channel, ListedPosition, choose_channel, choose_signals
 from skxfer.io._clipping import ClippingWarning, count_clipped
-from skxfer.io._clock import (
-    OVERLOAD,
-    SECONDS,
-    bridged,
-    on_even_grid,
-    settle_rate,
-    unit_of,
-)
-from skxfer.io._columns import TIMESTAMPS
-from skxfer.io._instruments import read_lvm, read_tdms, read_uff, read_wav
-from skxfer.io._limits import MIN_SAMPLES, check_size
+from skxfer.io._limits import check_size
+from skxfer.io._lvm import read_lvm
+from skxfer.io._speed import speed_at
 from skxfer.io._table import read_parquet, read_text, read_workbook
+from skxfer.io._tdms import read_tdms
 from skxfer.io._text import WORKBOOKS
+from skxfer.io._uff import read_uff
 from skxfer.io._units import settle_units, split_unit, unit_named
-from skxfer.signal import Recording, tachometer_speed
+from skxfer.io._wav import read_wav
+from skxfer.signal import Recording
 
 READERS: dict[str, Callable[[Path], list[Channel]]] = {
     **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".asc", ""], read_text),
@@ -48,7 +42,6 @@ READERS: dict[str, Callable[[Path], list[Channel]]] = {
     ".lvm": read_lvm,
 }
 TYPES = ", ".join(filter(None, READERS))
-_RPM_PER = {r"\bhz\b|_hz|\brps\b|rev/s": 60, r"rad/s": 30 / np.pi}
 
 
 def read_recording(
@@ -153,14 +146,14 @@ def read_quietly(
             check_position(channel, series)
         chosen = choose_signals(channels, channel, speed)
         check_size(sum(8 * len(one.samples) for one in chosen), "In floating point, the signal")
-        columns, rates = zip(*(_sampled(one, sampling_rate) for one in chosen), strict=True)
+        columns, rates = zip(*(one.sampled(sampling_rate) for one in chosen), strict=True)
         if len({(len(column), rate) for column, rate in zip(columns, rates, strict=True)}) > 1:
             names = listing([one.name for one in chosen])
             raise ValueError(f"The channels {names} differ in length or rate. Choose some of them.")
         if speed is not None:
             pulses = None if tachometer_channel is None else pulses_per_revolution
             times = np.arange(len(columns[0])) / rates[0]
-            facts["rpm"] = _speed_at(times, speed, chosen[0], sampling_rate, pulses)
+            facts["rpm"] = speed_at(times, speed, chosen[0], sampling_rate, pulses)
         units = [unit_named(one.unit) or split_unit(one.heading)[1] for one in chosen]
         facts["unit"] = settle_units([one.name for one in chosen], units, facts.get("unit"))
         if facts.get("channel_names") is None:
@@ -174,10 +167,11 @@ def read_quietly(
         # The copy is quicker to search, but resampling would hide clipping.
         copies = zip(chosen, columns, recording.channels, strict=True)
         clipped = sum(count_clipped(x if c is one.samples else one.samples) for one, c, x in copies)
-    return recording, ClippingWarning(
+    message = (
         f"{path}: The signal is clipped: {clipped} of {recording.signal.size} samples lie at "
         "the limit. If you can, record again with a wider input range."
-    ) if clipped else None
+    )
+    return recording, ClippingWarning(message) if clipped else None
 
 
 def type_of(path: str | PathLike[str]) -> str:
@@ -210,65 +204,3 @@ def _channel_names(channels: list[Channel]) -> list[str] | None:
     short = [split_unit(one.heading)[0] for one in channels]
     choices = (short, [split_unit(c.name)[0] for c in channels], [c.name for c in channels])
     return next((names for names in choices if len(set(names)) == len(names)), None)
-
-
-def _sampled(channel: Channel, given_rate: float | None) -> tuple[NDArray, float]:
-    """Return a channel's evenly spaced samples, and their rate."""
-    time, clocks = channel.time, channel.clocks
-    if flaw := channel.flaw or (time and time.flaw):
-        raise ValueError(flaw)
-    if (n_samples := len(channel.samples)) < MIN_SAMPLES:
-        raise ValueError(f"The signal is too short: {n_samples} samples, below {MIN_SAMPLES}.")
-    if time is not None:
-        # A column that nothing calls a time must agree with the rate, but cannot give it.
-        clocks = clocks + time.as_clock * bool(time.role != "index" or given_rate or clocks)
-    rate = settle_rate(clocks, given_rate)
-    return on_even_grid(channel.samples, clocks, rate), rate
-
-
-def _speed_at(
-    times: NDArray, speed: Channel, signal: Channel, given_rate: float | None, pulses: float | None
-) -> NDArray:
-    """Return the rpm at the signal's `times`, from a channel of speed or of `pulses`."""
-    is_alike = len(speed.samples) == len(signal.samples)
-    shares_time = is_alike and speed.time is signal.time
-    filled = np.isfinite(speed.samples)
-    if pulses is None and shares_time and 1 < np.count_nonzero(filled) <= len(filled) / 2:
-        rpm, at = speed.samples[filled], np.linspace(0, times[-1], len(filled))[filled]
-    elif pulses is None and not shares_time and speed.time and not (speed.flaw or speed.time.flaw):
-        rpm, at = speed.samples, _own_times(speed.time, signal.time, times[-1])
-    else:
-        rpm, rate = _sampled(speed, given_rate if is_alike else None)
-        at = np.arange(len(rpm)) / rate
-        if pulses is not None:
-            rpm = tachometer_speed(bridged(rpm), rate, pulses)
-    slack = 0.05 * times[-1] + 2 * np.median(np.diff(at))
-    if (
-        at[0] > slack
-        or at[-1] < times[-1] - slack
-        or not (speed.time or at[-1] < times[-1] + slack)
-    ):
-        raise ValueError(
-            f"The speed covers {at[0]:.3g} to {at[-1]:.3g} s, but the vibration 0 to "
-            f"{times[-1]:.3g} s."
-        )
-    label = f"{speed.name} {speed.unit}".lower() if pulses is None else ""
-    factor = next((n for unit, n in _RPM_PER.items() if re.search(unit, label)), 1)
-    return np.interp(times, at, factor * abs(bridged(rpm.astype(np.float64))))
-
-
-def _own_times(own: Channel, signals: Channel | None, duration: float) -> NDArray:
-    """Return a slow channel's times, which may be uneven, in seconds from the signal's start."""
-    seconds, start, unit = own.samples.astype(np.float64), None, 1.0
-    if signals is not None and signals.role != "index":
-        unit = duration / float(signals.samples[-1] - signals.samples[0])
-        unit = unit_of(signals.heading) or min(
-            SECONDS.values(), key=lambda u: abs(np.log(u / unit))
-        )
-        start = float(signals.samples[0]) * unit
-    seconds *= unit_of(own.heading) or unit
-    if len(seconds) < 2 or not np.all(np.diff(seconds) >= 0) or not seconds[-1] < OVERLOAD:
-        raise ValueError(f"The times in {own.name!r} are too few, or not in order.")
-    # Only times of one kind, timestamps or numbers, have the same origin.
-    is_comparable = signals and (own.heading == TIMESTAMPS) == (signals.heading == TIMESTAMPS)
-    return seconds - (start if is_comparable and start is not None else seconds[0])

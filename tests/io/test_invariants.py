@@ -216,6 +216,12 @@ def test_a_slow_channel_has_its_own_times(tmp_path, x):
         assert_allclose(check(path, x, channel="acc", speed_channel="rpm").rpm, 500 + 100 * T)
 
 
+def test_a_gap_in_a_slow_channels_times_is_refused(tmp_path, x):
+    at = np.delete(T[::10], range(40, 80))
+    np.savez(tmp_path / "a.npz", t_acc=T, acc=x, t_rpm=at, rpm=900 + at)
+    refused(tmp_path / "a.npz", "gap of 0.41 s", speed_channel="rpm")
+
+
 def test_a_speed_may_fill_only_some_rows(tmp_path, x):
     rpm = np.where(np.arange(N) % 100, np.nan, 900 + 100 * T)
     pd.DataFrame({"time": T, "a": x, "rpm": rpm}).to_csv(tmp_path / "a.csv", index=False)
