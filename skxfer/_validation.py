@@ -34,6 +34,12 @@ def check_share(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
 
 
+def check_overlap(value: Any) -> None:
+    """Refuse an overlap that is not a share below one."""
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"overlap must be at least 0 and below 1; got {value!r}.")
+
+
 def is_missing(value: Any) -> bool:
     """Tell whether a value is NaN, or pandas' NA or NaT."""
     differs = value != value

@@ -9,14 +9,13 @@ from scipy.ndimage import median_filter
 from skxfer.signal._inspection import Evidence, read
 from skxfer.signal._levels import (
     FRAME_STEP,
-    IN_MILLIMETRES,
     band_levels,
     decibels,
     frame_power,
-    velocity_of,
 )
 from skxfer.signal._recording import Recording
 from skxfer.signal._stretch import Stretch, Survey, stretches
+from skxfer.signal._velocity import IN_MILLIMETRES, velocity_rms
 
 # Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
 USABLE = 0.4  # of the sampling rate
@@ -139,7 +138,7 @@ def _measure(recording: Recording, start: float) -> Measurement:
         )
         + gain,
         typical=decibels(np.median(in_octaves, axis=1), stretch.peaks) + gain,
-        velocity_rms=velocity_of(*transform, recording.sampling_rate, unit) if unit else None,
+        velocity_rms=velocity_rms(recording) if unit else None,
         is_alive=_is_alive(recording.channels),
         is_turning=_has_lines(survey, fine, recording.duration),
         flatness=_flatness(frames[stretch.peaks > 0, :, 1 : int(top / FRAME_STEP)]),

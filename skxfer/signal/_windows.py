@@ -1,22 +1,24 @@
 """Recordings cut into rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from skxfer._blocks import row_blocks
-from skxfer._validation import check_count
-from skxfer.signal._rated import SAME_RATE, with_rate
+from skxfer._arrays import unit_rows
+from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._validation import check_count, check_overlap
+from skxfer.signal._channels import ChannelLayout
+from skxfer.signal._collection import check_duration, check_recordings, map_recordings
+from skxfer.signal._common_rate import CommonRate
+from skxfer.signal._rated import with_rate
 from skxfer.signal._recording import Recording
 
 REVOLUTIONS = 20  # resolves fault orders that lie a tenth of an order apart
 LENGTH_WITHOUT_SPEED = 8192
 MIN_LENGTH = 256
-# Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
-USABLE_BAND = 0.8
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,8 @@ class Windows:
 
     Attributes
     ----------
-    X : ndarray of shape (n_windows, length)
-        One window a row, of zero mean and unit variance.
+    X : ndarray of shape (n_windows, length) or (n_windows, n_channels, length)
+        The windows, each channel of which has zero mean and unit variance.
         The array carries its rate, and a transformer fitted on it refuses windows of another.
     recording : ndarray of shape (n_windows,)
         Index of each row's recording. Pass it as ``groups`` to a splitter.
@@ -39,7 +41,7 @@ class Windows:
     sampling_rate : float
         Of every row, in Hz.
     channel : ndarray of shape (n_windows,)
-        Index of each row's channel in its recording.
+        Index of each row's channel in its recording, or -1 if channels are kept together.
     """
 
     X: NDArray
@@ -49,7 +51,8 @@ class Windows:
     length: int
     sampling_rate: float
     channel: NDArray[np.intp]
-    _filtered: bool = field(default=False, repr=False)
+    _is_filtered: bool = field(default=False, repr=False)
+    _layout: ChannelLayout | None = field(default=None, repr=False)
 
 
 def make_windows(
@@ -57,13 +60,14 @@ def make_windows(
     length: int | None = None,
     *,
     overlap: float = 0.0,
+    keep_channels: bool = False,
     like: Windows | None = None,
 ) -> Windows:
     """Cut recordings into windows that share one sampling rate and one gain.
 
     Pass source and target together. If their rates differ, all are resampled through one
     anti-alias filter to 0.8 of the lowest rate, so that no rate gives away a label. Cut later
-    recordings for a fitted Pipeline with `like`. Each channel of a window is a row of its own.
+    recordings for a fitted Pipeline with `like`.
 
     Parameters
     ----------
@@ -74,8 +78,11 @@ def make_windows(
         ``rpm``, and else 8,192 samples, or the shortest recording if that is less.
     overlap : float, default=0.0
         Share of a window that the next one repeats, below 1.
+    keep_channels : bool, default=False
+        Keep the channels of a window together, in a 3-D array, matched by name where they have
+        names. By default each channel is a row of its own.
     like : Windows, default=None
-        Cut at the rate and length of these, through the same filter.
+        Cut at the rate and length of these, through the same filter and with the same channels.
 
     Returns
     -------
@@ -92,138 +99,84 @@ def make_windows(
     >>> later.X.shape, later.sampling_rate
     ((2, 1024), 12000)
     """
-    if like is not None:
+    recordings = check_recordings(recordings)
+    check_overlap(overlap)
+    if length is not None:
+        check_count("length", length, least=2)
+    if like is None:
+        rate = CommonRate.of(recordings)
+        layout = ChannelLayout.of(recordings) if keep_channels else None
+    else:
         if not isinstance(like, Windows):
             raise ValueError("like must be the result of make_windows.")
         if length not in (None, like.length):
             raise ValueError(f"length={length!r} differs from that of like, {like.length}.")
-        length = like.length
-    return WindowPlan(recordings, length, overlap, like).windows()
+        if keep_channels and like._layout is None:
+            raise ValueError("keep_channels=True differs from like, which has a row a channel.")
+        rate = CommonRate(like.sampling_rate, like._is_filtered)
+        length, layout = like.length, like._layout
+    if layout:
+        recordings = map_recordings(layout.select, recordings)
+    least = length or MIN_LENGTH
+    map_recordings(lambda r: check_duration(r, rate.n_samples(r), least), recordings)
+    size = length or _default_length(recordings, rate)
+    hop = max(1, round(size * (1 - overlap)))
+
+    cuts = map_recordings(lambda r: _cut(r, rate, size, hop), recordings)
+    shapes = [(len(cut), 1 if layout else cut.shape[1]) for cut in cuts]
+    position, channel = np.hstack([np.indices(shape).reshape(2, -1) for shape in shapes])
+    recording = np.repeat(np.arange(len(cuts)), np.prod(shapes, axis=1))
+    return Windows(
+        X=with_rate(_standardize(cuts, keep_channels=bool(layout)), rate.sampling_rate),
+        recording=recording,
+        start=position * hop / rate.sampling_rate,
+        labels=np.array([r.label for r in recordings])[recording],
+        length=size,
+        sampling_rate=rate.sampling_rate,
+        channel=channel - 1 if layout else channel,
+        _is_filtered=rate.is_filtered,
+        _layout=layout,
+    )
 
 
-class WindowPlan:
-    """Where the windows lie. It cuts them a block at a time, to bound the working memory."""
+def _default_length(recordings: Sequence[Recording], rate: CommonRate) -> int:
+    rpm = min(recording.mean_rpm or 0 for recording in recordings)
+    wanted = round(REVOLUTIONS * 60 * rate.sampling_rate / rpm) if rpm else LENGTH_WITHOUT_SPEED
+    return min(max(wanted, MIN_LENGTH), *map(rate.n_samples, recordings))
 
-    def __init__(
-        self,
-        recordings: Sequence[Recording],
-        length: int | None,
-        overlap: float = 0.0,
-        like: Windows | None = None,
-    ) -> None:
-        if not len(recordings) or not all(isinstance(r, Recording) for r in recordings):
-            raise ValueError("Expected a list of one or more Recording objects.")
-        if length is not None:
-            check_count("length", length, least=2)
-        if not 0 <= overlap < 1:
-            raise ValueError(f"overlap must be at least 0 and below 1; got {overlap!r}.")
-        self.recordings = recordings
-        rates = [r.sampling_rate for r in recordings]
-        self._filtered = max(rates) > SAME_RATE * min(rates)
-        self.sampling_rate = min(rates) * (USABLE_BAND if self._filtered else 1)
-        if like is not None:
-            self._filtered, self.sampling_rate = like._filtered, like.sampling_rate
-            least = self.sampling_rate / (USABLE_BAND if self._filtered else 1)
-            if SAME_RATE * min(rates) < least:
-                raise ValueError(
-                    f"{self._name(rates.index(min(rates)))} is sampled at {min(rates):g} Hz, and "
-                    f"the earlier windows need {least:g} Hz. Cut all in one call, and fit again."
-                )
-        self.dtype = np.result_type(*{r.signal.dtype for r in recordings})
-        self.length = self._window_size(length)
-        hop = max(1, round(self.length * (1 - overlap)))
-        self._starts = [
-            np.arange(0, self._n_samples(r) - self.length + 1, hop).repeat(len(r.channels))
-            for r in recordings
-        ]
-        self.recording = np.repeat(np.arange(len(recordings)), [len(s) for s in self._starts])
-        self.start = np.concatenate(self._starts) / self.sampling_rate
 
-    def windows(self) -> Windows:
-        """Cut every window."""
-        labels = np.array([r.label for r in self.recordings])[self.recording]
-        X = np.concatenate(list(self.blocks()))
-        pairs = zip(self.recordings, self._starts, strict=True)
-        channel = np.concatenate([np.arange(len(s)) % len(r.channels) for r, s in pairs])
-        facts = self.recording, self.start, labels, self.length, self.sampling_rate, channel
-        return Windows(with_rate(X, self.sampling_rate), *facts, self._filtered)
+def _cut(recording: Recording, rate: CommonRate, length: int, hop: int) -> NDArray:
+    """Return a view of one recording's windows, of shape (n_windows, n_channels, length)."""
+    samples = rate.resample(recording)
+    windows = sliding_window_view(samples, length, axis=1)[:, ::hop].swapaxes(0, 1)
+    if length >= MIN_LENGTH:
+        # Dropouts are sought in the samples as they were, since the low-pass filter blurs them.
+        step = len(recording.signal) / samples.shape[1]
+        starts = (np.arange(len(windows)) * hop * step).astype(int)
+        _refuse_dropouts(recording, starts, int(length * step))
+    return windows
 
-    def blocks(self) -> Iterator[NDArray]:
-        """Yield the rows of `Windows.X`, a block at a time."""
-        for block in row_blocks(len(self.recording), self.length):
-            owners = self.recording[block]
-            indices, counts = np.unique(owners, return_counts=True)
-            firsts = np.maximum(block.start - np.searchsorted(self.recording, indices), 0)
-            runs = zip(indices, firsts, counts, strict=True)
-            yield np.concatenate([self.cut(i, slice(first, first + n)) for i, first, n in runs])
 
-    def cut(self, index: int, which: slice) -> NDArray:
-        """Cut some consecutive windows of one recording."""
-        recording, size, starts = self.recordings[index], self.length, self._starts[index]
-        channels = np.arange(*which.indices(len(starts))) % len(recording.channels)
-        starts = starts[which]
-        if size >= MIN_LENGTH:
-            self._refuse_dropouts(index, starts, channels)
-        span = self._span(recording, starts[0], starts[-1] + size)
-        samples = np.lib.stride_tricks.sliding_window_view(span, size, axis=1)
-        samples = samples[channels, starts - starts[0]]
-        samples -= samples.mean(axis=1, keepdims=True)
-        peaks = np.abs(samples).max(axis=1, keepdims=True)
-        samples /= np.where(peaks > 0, peaks, 1)  # so that no unit can overflow the squares
-        spread = samples.std(axis=1, keepdims=True)
-        return (samples / np.where(spread > 0, spread, 1)).astype(self.dtype, copy=False)
-
-    def _refuse_dropouts(self, index: int, starts: NDArray, channels: NDArray) -> None:
-        recording = self.recordings[index]
-        step = float(1 / self._ratio(recording))
-        signals = recording.channels
-        for start, channel in zip(starts.tolist(), channels.tolist(), strict=True):
-            window = signals[channel, int(start * step) : int((start + self.length) * step)]
-            if window[0] == window[-1] and np.all(window == window[0]):
-                where = f", channel {channel}," if len(signals) > 1 else ""
-                raise ValueError(
-                    f"{self._name(index)}{where} is constant for a whole window from "
-                    f"{start / self.sampling_rate:.3g} s. Cut that stretch out."
-                )
-
-    def _name(self, index: int) -> str:
-        return self.recordings[index].name or f"Recording {index}"
-
-    def _ratio(self, recording: Recording) -> Fraction:
-        if recording.sampling_rate <= SAME_RATE * self.sampling_rate:
-            return Fraction(1)
-        exact = Fraction(self.sampling_rate / recording.sampling_rate)
-        return exact.limit_denominator(max(2000, int(2 / exact)))
-
-    def _n_samples(self, recording: Recording) -> int:
-        return int(len(recording.signal) * self._ratio(recording))
-
-    def _window_size(self, length: int | None) -> int:
-        sizes = [self._n_samples(recording) for recording in self.recordings]
-        least, index = length or MIN_LENGTH, sizes.index(min(sizes))
-        if sizes[index] < least:
+def _refuse_dropouts(recording: Recording, starts: NDArray, length: int) -> None:
+    signals = recording.channels
+    for channel, index in np.argwhere(signals[:, starts] == signals[:, starts + length - 1]):
+        if np.ptp(signals[channel, starts[index] : starts[index] + length]) == 0:
             raise ValueError(
-                f"{self._name(index)} is too short: it lasts {self.recordings[index].duration:.3g} "
-                f"s, and a window needs {least / self.sampling_rate:.3g} s."
+                f"{f'Channel {channel}' if len(signals) > 1 else 'It'} is constant for a whole "
+                f"window from {starts[index] / recording.sampling_rate:.3g} s. Cut that part out."
             )
-        rpm = min(recording.mean_rpm or 0 for recording in self.recordings)
-        wanted = round(REVOLUTIONS * 60 * self.sampling_rate / rpm) if rpm else LENGTH_WITHOUT_SPEED
-        return length or min(max(wanted, MIN_LENGTH), sizes[index])
 
-    def _span(self, recording: Recording, start: int, stop: int) -> NDArray:
-        """Samples `start` to `stop` of each channel, at the shared rate."""
-        if self._ratio(recording) == 1:
-            return recording.channels[:, start:stop]
-        from scipy.signal import firwin, resample_poly  # slow to import
 
-        up, down = self._ratio(recording).as_integer_ratio()
-        reach = 24  # output samples on each side; 80 dB down by the new Nyquist frequency
-        # Beside windows that were never filtered, the whole band is kept.
-        cutoff = 0.9 if self._filtered else 1.0
-        lowpass = firwin(2 * reach * down + 1, cutoff / down, window=("kaiser", 8.0))
-        first, last = max(0, (start - reach) // up), (stop + reach) // up + 1
-        chunk = recording.channels[:, first * down : last * down]
-        # The offset goes first, or the filter would ring at the two ends.
-        offset = recording.channels[:, : 2**14].mean(axis=1, keepdims=True)
-        out = resample_poly(chunk - offset, up, down, axis=1, window=lowpass)
-        return out[:, start - first * up : stop - first * up]
+def _standardize(cuts: Sequence[NDArray], keep_channels: bool) -> NDArray:
+    """Join the windows of all recordings, each channel at zero mean and unit variance."""
+    length, sizes = cuts[0].shape[-1], [cut.shape[0] * cut.shape[1] for cut in cuts]
+    X = np.empty((sum(sizes), length), np.result_type(*{cut.dtype for cut in cuts}))
+    for cut, rows in zip(cuts, np.split(X, np.cumsum(sizes)[:-1]), strict=True):
+        rows.reshape(cut.shape)[:] = cut
+    for block in row_blocks(len(X), length, CACHE_SIZED):
+        rows = X[block]
+        rows -= rows.mean(axis=1, keepdims=True)
+        peaks = np.abs(rows).max(axis=1, keepdims=True)
+        rows /= np.where(peaks > 0, peaks, 1)  # so that no unit can overflow the squares
+        rows[:] = unit_rows(rows) * length**0.5
+    return X.reshape(-1, *cuts[0].shape[1:]) if keep_channels else X

@@ -1,10 +1,10 @@
-"""Classic statistical features of windows."""
+"""Classic statistical features."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
+from numpy.typing import ArrayLike, NDArray
 
-from skxfer.signal._base import WindowTransformer
+from skxfer.signal.transformers._base import CommonRateTransformer, Samples
+from skxfer.signal.transformers._spectrum import squared_amplitudes
 
 _NAMES = (
     *("mean", "standard_deviation", "rms", "root_amplitude", "mean_absolute", "peak"),
@@ -14,8 +14,8 @@ _NAMES = (
 )
 
 
-class StatisticsTransformer(WindowTransformer):
-    """Twelve time and seven frequency features of each window.
+class StatisticsTransformer(CommonRateTransformer):
+    """Twelve time and seven frequency features of each window or recording.
 
     The MKJDA paper feeds its rivals that many without listing them. These are the usual ones in
     condition monitoring:
@@ -28,12 +28,13 @@ class StatisticsTransformer(WindowTransformer):
     - the centre, RMS, standard deviation, skewness and kurtosis of frequency, in cycles a sample,
       weighted by amplitude.
 
-    A ratio is 0 where its denominator is. The units differ, so put a scaler next.
+    A ratio is 0 where its denominator is. The units differ, so put a scaler next. The spectrum
+    of a recording is averaged over segments of 1,024 samples, so that its length does not show.
 
     Attributes
     ----------
     n_features_in_ : int
-        Samples a window.
+        Samples a window. Not set for recordings.
 
     See Also
     --------
@@ -52,34 +53,39 @@ class StatisticsTransformer(WindowTransformer):
     (1.414, 1.5, 0.125)
     """
 
-    def _transform_block(self, X: NDArray) -> NDArray:
-        X = X.astype(np.float64, copy=False)
+    def _learn(self, X: Samples, y: ArrayLike | None) -> None:
+        self._learn_segment(X, None if isinstance(X, np.ndarray) else 1024)
+
+    def _transform_windows(self, X: NDArray) -> NDArray:
+        X = X.reshape(-1, X.shape[-1]).astype(np.float64, copy=False)
         size = np.abs(X)
         mean, rms, deviation, *shape = _moments(X, np.full(X.shape[1], 1 / X.shape[1]))
         root, absolute, peak = np.sqrt(size).mean(axis=1) ** 2, size.mean(axis=1), size.max(axis=1)
-        amplitude = np.abs(fft.rfft(X - mean[:, None]))[:, 1:] * 2 / X.shape[1]
+        frequencies, power = squared_amplitudes(X, self._segment, window="boxcar", overlap=0)
+        amplitude = np.sqrt(power)
         weights = _ratio(amplitude, amplitude.sum(axis=1, keepdims=True))
         return np.column_stack(
             [
                 *(mean, deviation, rms, root, absolute, peak, *shape),
                 *_ratio(np.array([peak, peak, rms, peak]), np.array([rms, root, *[absolute] * 2])),
                 *(amplitude.mean(axis=1), amplitude.std(axis=1)),
-                *_moments(fft.rfftfreq(X.shape[1])[None, 1:], weights),
+                *_moments(frequencies[None], weights),
             ]
         )
 
-    def _names(self, names_in: NDArray) -> tuple[str, ...]:
+    def _names(self) -> tuple[str, ...]:
         return _NAMES
 
 
 def _moments(values: NDArray, weights: NDArray) -> list[NDArray]:
     """Return each row's weighted mean, RMS, standard deviation, skewness and kurtosis."""
-    mean = np.sum(weights * values, axis=1)
+    mean = np.einsum("...n,...n", weights, values)
     centred = values - mean[:, None]
-    squares = weights * centred * centred
-    variance = squares.sum(axis=1)
-    skewness = _ratio(np.sum(squares * centred, axis=1), variance**1.5)
-    kurtosis = _ratio(np.sum(squares * centred * centred, axis=1), variance**2)
+    squares = centred * centred
+    weighted = weights * squares
+    variance = weighted.sum(axis=1)
+    skewness = _ratio(np.einsum("rn,rn->r", weighted, centred), variance**1.5)
+    kurtosis = _ratio(np.einsum("rn,rn->r", weighted, squares), variance**2)
     return [mean, np.sqrt(variance + mean**2), np.sqrt(variance), skewness, kurtosis]
 
 

@@ -6,8 +6,10 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from skxfer._validation import check_positive
-from skxfer.signal._base import WindowTransformer
-from skxfer.signal._spectrum import LOG_FLOOR, smooth_level, welch_power
+from skxfer.signal._recording import Recording
+from skxfer.signal._spectrum import power_spectrum
+from skxfer.signal.transformers._base import Samples, SignalTransformer
+from skxfer.signal.transformers._spectrum import LOG_FLOOR, smooth_level
 
 STEPS = 40  # bins an order
 MAX_ORDER = 64
@@ -21,7 +23,9 @@ def envelope_power(rows: NDArray, revolutions: float) -> NDArray:
     """Return the squared envelope's power at orders ``0, 1 / STEPS, ... MAX_ORDER``."""
     envelope = _envelope(rows, revolutions)
     segment = min(2 * MAX_ORDER * SEGMENT, envelope.shape[1])
-    power = welch_power(envelope, segment, segment // 4, 2 * MAX_ORDER * STEPS)
+    power = power_spectrum(
+        envelope, segment_length=segment, overlap=0.75, n_fft=2 * MAX_ORDER * STEPS
+    )[1]
     return power + LOG_FLOOR * power.mean(axis=1, keepdims=True) + np.finfo(rows.dtype).tiny
 
 
@@ -44,7 +48,7 @@ def _envelope(rows: NDArray, revolutions: float) -> NDArray:
     return envelope[:, : max(4, round(2 * MAX_ORDER * revolutions))]
 
 
-class EnvelopeTransformer(WindowTransformer):
+class EnvelopeTransformer(SignalTransformer):
     """Envelope spectrum of each window in shaft orders, over its noise floor.
 
     A defect strikes a fixed number of times a revolution, so its peaks stay in place when the
@@ -76,17 +80,25 @@ class EnvelopeTransformer(WindowTransformer):
     def __init__(self, revolutions: float = 20.0) -> None:
         self.revolutions = revolutions
 
-    def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
+    def _learn(self, X: Samples, y: ArrayLike | None) -> None:
         check_positive("revolutions", self.revolutions)
         self.orders_ = ORDERS.copy()
 
-    def _transform_block(self, X: NDArray) -> NDArray:
-        power = envelope_power(X, self.revolutions)[:, : 21 * STEPS]
+    def _transform_windows(self, X: NDArray) -> NDArray:
+        return self._peaks(X.reshape(-1, X.shape[-1]), self.revolutions)
+
+    def _transform_recording(self, recording: Recording) -> NDArray:
+        if not recording.mean_rpm:
+            raise ValueError("It has no rpm, which EnvelopeTransformer needs.")
+        return self._peaks(recording.channels, recording.duration * recording.mean_rpm / 60)
+
+    def _peaks(self, X: NDArray, revolutions: float) -> NDArray:
+        power = envelope_power(X, revolutions)[:, : 21 * STEPS]
         edges = np.rint(STEPS * ORDERS[:, None] * [1 - SLIP, 1 + SLIP]).astype(int) + np.arange(2)
         peaks = np.maximum.reduceat(power, edges.ravel(), axis=1)[:, ::2]
         # Below the median, which a strong fault's harmonics and sidebands would lift.
         floor = np.quantile(power, 0.35, axis=1, keepdims=True)
         return np.sqrt(peaks / floor)
 
-    def _names(self, names_in: NDArray) -> list[str]:
+    def _names(self) -> list[str]:
         return [f"envelope_{order:.2f}x" for order in self.orders_]

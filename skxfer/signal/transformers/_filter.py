@@ -1,6 +1,6 @@
 """The statistical filter: keep the frequency bands that tell conditions apart."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -10,10 +10,15 @@ from scipy import fft
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
+from skxfer._arrays import row_shapes
 from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer._validation import check_count, check_option, check_share
 from skxfer.domains import UNLABELED, encode_labels, target_mask
-from skxfer.signal._base import WindowTransformer
+from skxfer.signal._collection import check_duration, map_recordings
+from skxfer.signal._common_rate import CommonRate
+from skxfer.signal._recording import Recording
+from skxfer.signal._spectrum import power_spectrum
+from skxfer.signal.transformers._base import Samples, SignalFilter, Signals
 
 
 def statistical_filter(
@@ -50,12 +55,12 @@ def statistical_filter(
         for x in (signal, reference)
     )
     n_bands = min(n_bands, rows.shape[1] // 2, healthy.shape[1] // 2)
-    moments = [_band_moments(x, np.zeros(1, np.intp), n_bands) for x in (rows, healthy)]
+    moments = [_band_moments([x], x.shape[1], n_bands)[None] for x in (rows, healthy)]
     index = _distinction_index(*moments)[0]
-    return _keep_bands(rows, index > threshold * index.max())[0]
+    return _keep_bins(rows, _bin_mask(index > threshold * index.max(), rows.shape[1]))[0]
 
 
-class StatisticalFilter(WindowTransformer):
+class StatisticalFilter(SignalFilter):
     r"""Remove interference: loud frequency bands in which the labelled classes look alike.
 
     The distinction index of band :math:`i` between two classes is
@@ -63,8 +68,10 @@ class StatisticalFilter(WindowTransformer):
     .. math:: DI_i = |\mu_{1,i} - \mu_{2,i}| / \sqrt{\sigma_{1,i}^2 + \sigma_{2,i}^2}
 
     with the mean and variance of the spectral amplitudes in that band. One mask is learnt from
-    the labelled rows and applied to all rows, which stay time signals. Where there is no such
-    band, the rows pass unchanged.
+    the labelled rows and applied to all rows, which stay windows or recordings. Where there is no
+    such band, they pass unchanged. All channels share the mask. A recording keeps its own rate:
+    the bands divide the range of frequencies that all recordings had in ``fit``, and what lies
+    above that goes only with ``remove="all"``.
 
     Parameters
     ----------
@@ -91,7 +98,7 @@ class StatisticalFilter(WindowTransformer):
     mask_ : ndarray of shape (n_bands,)
         True for the bands kept.
     n_features_in_ : int
-        Samples a window.
+        Samples a window. Not set for recordings.
 
     See Also
     --------
@@ -132,17 +139,17 @@ class StatisticalFilter(WindowTransformer):
         self.unlabeled = unlabeled
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike | None = None, sample_domain: ArrayLike | None = None
+        self, X: Signals, y: ArrayLike | None = None, sample_domain: ArrayLike | None = None
     ) -> Self:
         """Learn the mask from the source's rows.
 
         Parameters
         ----------
-        X : array-like of shape (n_windows, n_samples)
-            One window a row.
-        y : array-like of shape (n_windows,)
+        X : array-like of shape (n, n_samples) or (n, n_channels, n_samples), or list of Recording
+            Windows or recordings.
+        y : array-like of shape (n,)
             Labels, with `unlabeled` on target rows.
-        sample_domain : array-like of shape (n_windows,), default=None
+        sample_domain : array-like of shape (n,), default=None
             Negative on target rows, whose labels are then not read.
 
         Returns
@@ -150,21 +157,24 @@ class StatisticalFilter(WindowTransformer):
         self
             The fitted filter.
         """
-        X = self._validate(X, reset=True)
+        samples = self._validate(X, reset=True)
         _check_settings(self.n_bands, self.threshold)
         check_option("remove", self.remove, ("loud", "all"))
         if y is None:
             raise ValueError("StatisticalFilter requires y to be passed, but the target y is None.")
         labels = column_or_1d(y)
-        check_consistent_length(X, labels)
-        labelled, codes = ~target_mask(labels, sample_domain, self.unlabeled), np.full(len(X), -1)
+        check_consistent_length(samples, labels)
+        labelled, codes = (
+            ~target_mask(labels, sample_domain, self.unlabeled),
+            np.full(len(labels), -1),
+        )
         classes, codes[labelled] = encode_labels(labels[labelled])
         names = classes.tolist()
         if len(names) < 2:
             raise ValueError("The labelled rows hold one class at most. Add another class.")
         if self.healthy_label is not None and self.healthy_label not in names:
             raise ValueError(f"healthy_label={self.healthy_label!r} is not among {names}.")
-        moments = _band_moments(X, codes, min(self.n_bands, X.shape[1] // 2))
+        moments = self._class_moments(samples, codes)
         pairs = combinations(range(len(names)), 2)
         places = [(a, b) for a, b in pairs if self.healthy_label in (None, names[a], names[b])]
         self.pairs_ = [(names[a], names[b]) for a, b in places]
@@ -178,8 +188,40 @@ class StatisticalFilter(WindowTransformer):
             self.mask_ |= np.any(power <= power[:, self.mask_].sum(axis=1, keepdims=True), axis=0)
         return self
 
-    def _transform_block(self, X: NDArray) -> NDArray:
-        return X if self.mask_.all() else _keep_bands(X, self.mask_)
+    def _class_moments(self, samples: Samples, codes: NDArray) -> NDArray:
+        """Return each class's `_band_moments`. Rows with a negative code are left out."""
+        if isinstance(samples, np.ndarray):
+            length, width = samples.shape[-1], samples[0].size
+
+            def signals(members: NDArray) -> Iterator[NDArray]:
+                return (samples[members[b]] for b in row_blocks(len(members), width, CACHE_SIZED))
+        else:
+            rate = CommonRate.of(samples)
+            map_recordings(lambda r: check_duration(r, rate.n_samples(r), 2), samples)
+            length = min(1024, *map(rate.n_samples, samples))
+            self._top_frequency = rate.sampling_rate / 2
+
+            def signals(members: NDArray) -> Iterator[NDArray]:
+                # As in windows, a recording's gain is no evidence of its class.
+                resampled = (rate.resample(samples[index]) for index in members)
+                return (row_shapes(x) * x.shape[1] ** 0.5 for x in resampled)
+
+        classes = (np.flatnonzero(codes == code) for code in range(codes.max() + 1))
+        n_bands = min(self.n_bands, length // 2)
+        return np.array([_band_moments(signals(members), length, n_bands) for members in classes])
+
+    def _transform_windows(self, X: NDArray) -> NDArray:
+        return X if self.mask_.all() else _keep_bins(X, _bin_mask(self.mask_, X.shape[-1]))
+
+    def _transform_recording(self, recording: Recording) -> NDArray:
+        mask = np.append(self.mask_, self.remove == "loud")  # the last is for all higher bands
+        if mask.all():
+            return recording.channels
+        size = fft.next_fast_len(len(recording.signal), real=True)
+        frequencies = fft.rfftfreq(size, 1 / recording.sampling_rate)[1:]
+        bands = np.ceil(frequencies / self._top_frequency * len(self.mask_)).astype(int) - 1
+        centred = recording.channels - recording.channels.mean(axis=1, keepdims=True)
+        return _keep_bins(centred, mask.take(bands, mode="clip"), size)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -197,20 +239,24 @@ def _band_edges(n_samples: int, n_bands: int) -> NDArray[np.intp]:
     return np.arange(n_bands + 1) * (n_samples // 2) // n_bands
 
 
-def _band_moments(X: NDArray, codes: NDArray, n_bands: int) -> NDArray:
-    """Mean and mean square of the amplitudes in each band, of shape (n_classes, 2, n_bands).
+def _band_moments(signals: Iterable[NDArray], length: int, n_bands: int) -> NDArray:
+    """Return the mean and mean square of the spectral amplitudes, of shape (2, n_bands).
 
-    Rows with a negative class code are left out.
+    They are taken over every segment of `length` samples in the arrays of `signals`.
     """
-    sums = np.zeros((codes.max() + 1, 2, X.shape[1] // 2 + 1))
-    for code, total in enumerate(sums):
-        members = np.flatnonzero(codes == code)
-        for block in row_blocks(len(members), X.shape[1], CACHE_SIZED):
-            amplitude = np.abs(fft.rfft(X[members[block]], norm="ortho"))
-            total += amplitude.sum(axis=0), np.einsum("rb,rb->b", amplitude, amplitude)
-        total /= len(members)
-    edges = _band_edges(X.shape[1], n_bands)
-    return np.add.reduceat(sums[..., 1:], edges[:-1], axis=2) / np.diff(edges)
+    sums, count = np.zeros((2, length // 2 + 1)), 0
+    for X in signals:
+        _, power = power_spectrum(
+            X, segment_length=length, overlap=0, window="boxcar", average=None
+        )
+        power = power.reshape(-1, power.shape[-1])
+        sums[1] += power.sum(axis=0)
+        sums[0] += np.sqrt(power, out=power).sum(axis=0)
+        count += len(power)
+    if length % 2 == 0:
+        sums[:, -1] *= 2**0.5, 2  # a one-sided spectrum has half the power in its last bin
+    edges = _band_edges(length, n_bands)
+    return np.add.reduceat(sums[:, 1:], edges[:-1], axis=1) / (count * np.diff(edges))
 
 
 def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
@@ -222,8 +268,13 @@ def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
     return np.abs(first[:, 0] - second[:, 0]) / np.sqrt(np.maximum(variance, floor))
 
 
-def _keep_bands(rows: NDArray, mask: NDArray[np.bool_]) -> NDArray:
-    spectrum = fft.rfft(rows)
-    kept = np.repeat(mask, np.diff(_band_edges(rows.shape[1], len(mask))))
-    spectrum *= np.concatenate([[False], kept]).astype(spectrum.dtype)
-    return fft.irfft(spectrum, rows.shape[1], overwrite_x=True)
+def _bin_mask(mask: NDArray, n_samples: int) -> NDArray:
+    """Spread a mask of bands over the frequency bins above 0 Hz."""
+    return np.repeat(mask, np.diff(_band_edges(n_samples, len(mask))))
+
+
+def _keep_bins(X: NDArray, is_kept: NDArray, n_fft: int | None = None) -> NDArray:
+    """Remove the offset, and the frequency bins above 0 Hz that are not kept."""
+    spectrum = fft.rfft(X, n_fft)
+    spectrum *= np.concatenate([[False], is_kept]).astype(spectrum.dtype)
+    return fft.irfft(spectrum, n_fft or X.shape[-1], overwrite_x=True)[..., : X.shape[-1]]

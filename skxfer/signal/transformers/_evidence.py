@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from skxfer._validation import check_option, check_positive
-from skxfer.signal._base import WindowTransformer
 from skxfer.signal._bearing import BEARINGS, FaultOrders
-from skxfer.signal._envelope import STEPS, envelope_power
+from skxfer.signal.transformers._base import Samples, SignalTransformer
+from skxfer.signal.transformers._envelope import STEPS, envelope_power
 
 PARTS = ("outer", "inner", "ball", "shaft")
 SPEED_ERROR = 0.05
@@ -18,7 +18,7 @@ STANDS_OUT = 2.0
 SIDEBAND_WEIGHT = 0.2
 
 
-class FaultEvidenceTransformer(WindowTransformer):
+class FaultEvidenceTransformer(SignalTransformer):
     """How far the envelope spectrum stands out at each fault order of a bearing.
 
     The columns mean the same for every bearing, so that one type can teach another. A part's
@@ -64,20 +64,21 @@ class FaultEvidenceTransformer(WindowTransformer):
         self.revolutions = revolutions
         self.output = output
 
-    def _learn(self, X: NDArray, y: ArrayLike | None) -> None:
+    def _learn(self, X: Samples, y: ArrayLike | None) -> None:
         check_positive("revolutions", self.revolutions)
         check_option("output", self.output, ("share", "score"))
         if not isinstance(self.fault_orders, FaultOrders | None):
             raise ValueError(f"fault_orders must be a FaultOrders; got {self.fault_orders!r}.")
 
-    def _transform_block(self, X: NDArray) -> NDArray:
+    def _transform_windows(self, X: NDArray) -> NDArray:
+        X = X.reshape(-1, X.shape[-1])
         orders = self.fault_orders or BEARINGS["6205"]
         scores = part_scores(envelope_power(X, self.revolutions), orders)
         if self.output == "score":
             return scores
         return softmax(4 * scores, axis=1) * expit((scores - STANDS_OUT) / 0.4)
 
-    def _names(self, names_in: NDArray) -> tuple[str, ...]:
+    def _names(self) -> tuple[str, ...]:
         return PARTS
 
 

@@ -1,0 +1,140 @@
+"""Vibration velocity, and the zones of ISO 20816-3."""
+
+from typing import Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from skxfer.signal._recording import Recording
+
+# Each unit in mm/s or mm/s², and whether it is an acceleration
+IN_MILLIMETRES = {
+    "g": (9806.65, True),
+    "m/s2": (1e3, True),
+    "mm/s": (1, False),
+    "in/s": (25.4, False),
+}
+# Velocity RMS in mm/s at the ends of zones A, B and C
+ZONE_LIMITS = {
+    (1, "rigid"): (2.3, 4.5, 7.1),
+    (1, "flexible"): (3.5, 7.1, 11.0),
+    (2, "rigid"): (1.4, 2.8, 4.5),
+    (2, "flexible"): (2.3, 4.5, 7.1),
+}
+# The standard's 600 rpm and a tenth, so that the shaft's own line never lies on the 10 Hz edge
+SLOW_RPM = 660
+
+
+@overload
+def velocity_rms(recording: Recording, *, per_channel: Literal[False] = False) -> float: ...
+@overload
+def velocity_rms(recording: Recording, *, per_channel: Literal[True]) -> NDArray: ...
+def velocity_rms(recording: Recording, *, per_channel: bool = False) -> float | NDArray:
+    """Return the RMS of the vibration velocity in the band of ISO 20816-3, in mm/s.
+
+    The band is 10 to 1,000 Hz. It starts at 2 Hz if the recording's ``rpm`` is 660 or less, and
+    ends at half the sampling rate if that is lower. An acceleration is integrated first. Every
+    instant has the same weight, and a sensor's offset and steady drift are removed. The recording
+    should last at least two periods of the lowest frequency that matters.
+
+    Parameters
+    ----------
+    recording : Recording
+        With a ``unit`` for at least one channel.
+    per_channel : bool, default=False
+        Return each channel's value, which is NaN where its unit is not known.
+
+    Returns
+    -------
+    float or ndarray of shape (n_channels,)
+        By default the highest of the channels, which is the one that the standard judges.
+
+    References
+    ----------
+    ISO 20816-3:2022, Measurement and evaluation of machine vibration, Part 3.
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 50 * np.arange(5000) / 5000)
+    >>> round(velocity_rms(Recording(0.1 * tone, 5000, unit="g")), 2)
+    2.21
+    >>> two = Recording(np.c_[0.1 * tone, tone], 5000, unit=["g", "mm/s"])
+    >>> velocity_rms(two, per_channel=True).round(2)
+    array([2.21, 0.71])
+    """
+    if not any(recording.units):
+        raise ValueError(
+            f"{recording.name or 'The recording'} has no unit, which a velocity needs. "
+            "Give the Recording a unit."
+        )
+    rpm = recording.mean_rpm
+    lowest = 2 if rpm and rpm <= SLOW_RPM else 10
+    values = np.array(
+        [
+            _band_rms(samples, recording.sampling_rate, unit, lowest) if unit else np.nan
+            for samples, unit in zip(recording.channels, recording.units, strict=True)
+        ]
+    )
+    return values if per_channel else float(np.nanmax(values))
+
+
+def _band_rms(samples: NDArray, sampling_rate: float, unit: str, lowest: float) -> float:
+    """Return one channel's velocity RMS from `lowest` to 1,000 Hz."""
+    scale, is_acceleration = IN_MILLIMETRES[unit]
+    velocity = np.subtract(samples, samples.mean(), dtype=float)
+    if is_acceleration:
+        np.cumsum(velocity, out=velocity)
+    _remove_parabola(velocity)  # the integral of an offset and a steady drift
+    # The cosine transform mirrors the signal, so its ends do not jump and it needs no taper.
+    # Holding the last value up to a fast length adds no vibration.
+    size = fft.next_fast_len(len(velocity))
+    held = np.concatenate([velocity, np.full(size - len(velocity), velocity[-1])])
+    step = sampling_rate / (2 * size)
+    bins = np.arange(np.ceil(lowest / step), min(size, 1000 // step + 1), dtype=int)
+    band = fft.dct(held, norm="ortho", overwrite_x=True)[bins]
+    if is_acceleration:
+        band *= np.sinc(bins / (2 * size)) / sampling_rate  # from a running sum to an integral
+    return float(scale * np.sqrt(band @ band / len(velocity)))
+
+
+def _remove_parabola(values: NDArray) -> None:
+    """Subtract the least-squares parabola in place, one orthogonal polynomial at a time."""
+    values -= values.mean()
+    if len(values) > 2:
+        line = np.linspace(-1, 1, len(values))
+        for term in (line, line * line - line @ line / len(line)):
+            term *= (values @ term) / (term @ term)
+            values -= term
+
+
+def iso_zone(velocity: float, group: int, support: str) -> str:
+    """Return the zone of ISO 20816-3 in which a velocity lies.
+
+    A is a new machine's, and B allows unlimited running. C allows it for a limited time, and in D
+    the vibration does damage.
+
+    Parameters
+    ----------
+    velocity : float
+        From :func:`velocity_rms`, in mm/s.
+    group : {1, 2}
+        1 above 300 kW, and 2 from 15 to 300 kW.
+    support : {"rigid", "flexible"}
+        Flexible if the lowest resonance is not well above the shaft speed.
+
+    Returns
+    -------
+    str
+        ``"A"``, ``"B"``, ``"C"`` or ``"D"``.
+
+    Examples
+    --------
+    >>> iso_zone(3.0, 2, "rigid"), iso_zone(3.0, 1, "flexible")
+    ('C', 'A')
+    """
+    if (group, support) not in ZONE_LIMITS:
+        raise ValueError(
+            f"group must be 1 or 2, and support 'rigid' or 'flexible'; got {group!r}, {support!r}."
+        )
+    return "ABCD"[np.searchsorted(ZONE_LIMITS[group, support], velocity)]

@@ -1,0 +1,1 @@
+"""Thin estimators on the functions of `skxfer.signal`, which exports them."""
