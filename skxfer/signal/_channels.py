@@ -43,8 +43,8 @@ class ChannelLayout:
 
     def _places(self, recording: Recording) -> list[int]:
         own, count = recording.channel_names, len(recording.channels)
-        # A single channel needs no matching, whatever each machine calls it.
-        if own and self.names and max(count, len(self.names)) > 1:
+        # Some formats name the channels of each file differently, which leaves only the position.
+        if own and self.names and not set(own).isdisjoint(self.names):
             if missing := [name for name in self.names if name not in own]:
                 raise ValueError(
                     f"It lacks the channels {missing}, and has {list(own)}. Give the same "

@@ -200,7 +200,7 @@ class CommonRateTransformer(SignalTransformer):
         check_duration(recording, self._common_rate.n_samples(recording), self._segment)
         signal = recording.signal
         if np.all(signal[0] == signal[-1]) and np.all(signal == signal[0]):
-            raise ValueError("Its signal is constant. Check the sensor, or leave it out.")
+            raise ValueError("It is constant. Check the sensor, or leave it out.")
         return self._transform_windows(self._common_rate.resample(recording)[None])
 
 

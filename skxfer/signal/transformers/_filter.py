@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from skxfer._arrays import row_shapes
 from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer._validation import check_count, check_option, check_share
-from skxfer.domains import UNLABELED, encode_labels, target_mask
+from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask
 from skxfer.signal._collection import check_duration, map_recordings
 from skxfer.signal._common_rate import CommonRate
 from skxfer.signal._recording import Recording
@@ -162,7 +162,7 @@ class StatisticalFilter(SignalFilter):
         check_option("remove", self.remove, ("loud", "all"))
         if y is None:
             raise ValueError("StatisticalFilter requires y to be passed, but the target y is None.")
-        labels = column_or_1d(y)
+        labels = label_vector(y)
         check_consistent_length(samples, labels)
         labelled, codes = (
             ~target_mask(labels, sample_domain, self.unlabeled),
