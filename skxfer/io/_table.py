@@ -169,12 +169,11 @@ def _parse(file: TextIO, layout: Layout) -> Any:
     for _ in range(layout.first):  # not skiprows, which would follow a stray quote in a title
         file.readline()
     try:
-        return pandas.read_csv(
+        table = pandas.read_csv(
             file,
             sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
             decimal=layout.decimal,
             names=range(min(n_cells, 2 * MAX_COLUMNS) + 1),
-            index_col=False,
             keep_default_na=False,
             na_values=[""],
             skipinitialspace=True,
@@ -187,6 +186,9 @@ def _parse(file: TextIO, layout: Layout) -> Any:
                 f"Line {int(line[1]) + layout.first} has more cells than others."
             ) from error
         raise ValueError(f"The file is truncated or has a stray quote ({error}).") from error
+    if not table.index.equals(pandas.RangeIndex(len(table))):  # surplus cells became an index
+        raise ValueError(f"Line {layout.first + 1} has a stray quote, or more cells than others.")
+    return table
 
 
 def _numbers(cells: Any, layout: Layout) -> NDArray[np.float64]:

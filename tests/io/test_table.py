@@ -152,6 +152,11 @@ def test_a_cut_off_last_row_is_refused(write, x, cut):
         read_recording(write(table(x)[:-cut]))
 
 
+def test_a_stray_quote_that_joins_rows_is_refused(write, x):
+    with pytest.raises(ValueError, match="Line 2 has a stray quote"):
+        read_recording(write('t,a\n0,0.5,"\n",1,2\n' + rows(x)))
+
+
 def test_a_cut_off_exponent_is_no_spike(write, x):
     with pytest.raises(ValueError, match="truncated"):
         read_recording(write(rows(x / 1e4, "{v:.4e}")[:-5]), sampling_rate=1000)
