@@ -1,17 +1,19 @@
 """The features in which a scorer compares the two domains."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import resample
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
 
+from skxfer._arrays import group_means
+from skxfer._validation import FLOATS
+from skxfer.metrics import correlation_shift
+from skxfer.model_selection._fold import are_recordings, take
 from skxfer.signal import Recording, SpectrumTransformer
-
-WINDOW = 1024
 
 
 def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
@@ -34,26 +36,45 @@ def _active(steps: list[Any]) -> list[Any]:
     return [step for step in steps if step is not None and step != "passthrough"]
 
 
-def window_spectra(X: Any) -> NDArray:
-    """Return the default spectra of raw windows."""
-    with config_context(transform_output="default"):
-        return SpectrumTransformer().fit_transform(X)
+def features_to_compare(
+    representation: Any, classifier: Any, X: Any, seen: Any, labels: NDArray
+) -> NDArray:
+    """Return a row of features for each sample of `X`, whose first samples have the `labels`.
 
-
-def recording_spectra(
-    recordings: Sequence[Recording], rate: float, n_rows: int
-) -> tuple[NDArray, NDArray[np.intp]]:
-    """Return about `n_rows` spectra at one `rate`, and the number of each one's recording.
-
-    They are of each recording's first windows, and averaged over its channels.
+    `seen` is what `classifier` gets of `X`, after the steps of its Pipeline.
     """
-    spectra = []
-    for recording in recordings:
-        size = max(2, round(WINDOW * recording.sampling_rate / rate))
-        count = max(1, min(n_rows // len(recordings), len(recording.signal) // size))
-        start = recording.channels[:, : count * size]
-        start = (start - start.mean(axis=1, keepdims=True)).astype(np.float32)
-        windows = np.pad(start, ((0, 0), (0, count * size - start.shape[1]))).reshape(-1, size)
-        rows = window_spectra(windows if size == WINDOW else resample(windows, WINDOW, axis=1))
-        spectra.append(rows.reshape(len(start), count, -1).mean(axis=0))
-    return np.concatenate(spectra), np.repeat(np.arange(len(spectra)), [len(s) for s in spectra])
+    if not isinstance(representation, str):
+        features = clone(representation).fit(take(X, np.arange(len(labels))), labels).transform(X)
+    elif representation != "auto":
+        features = _spectra(X) if representation == "waveform" else X
+    elif are_recordings(seen):
+        features = (
+            classifier.transform(seen) if hasattr(classifier, "transform") else _spectra(seen)
+        )
+    else:
+        features = seen
+        # Another library's estimator may compute its features inside, where they cannot be seen.
+        if seen is X and not type(classifier).__module__.startswith("skxfer."):
+            _check_separation(take(X, np.arange(len(labels))), labels)
+    return check_array(features, dtype=FLOATS, input_name="X")
+
+
+def _spectra(X: Any) -> NDArray:
+    """Return the default spectra. Recordings may differ in their channels, which are averaged."""
+    with config_context(transform_output="default"):
+        if not are_recordings(X):
+            return SpectrumTransformer().fit_transform(X)
+        channels = [Recording(signal, r.sampling_rate) for r in X for signal in r.channels]
+        owners = np.repeat(np.arange(len(X)), [len(r.channels) for r in X])
+        return group_means(SpectrumTransformer().fit_transform(channels), owners)
+
+
+def _check_separation(source: Any, labels: NDArray) -> None:
+    if np.ndim(source) != 2 or (
+        len(set(labels.tolist())) > 1 and correlation_shift(source, source, y_source=labels) == 1
+    ):
+        raise ValueError(
+            "The source's classes do not separate in the columns of X, and the estimator is no "
+            "Pipeline whose features could serve. Give the scorer representation='waveform' for "
+            "raw windows, a transformer, or 'features' to use X all the same."
+        )

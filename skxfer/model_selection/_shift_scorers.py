@@ -4,33 +4,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skxfer._sampling import balanced_head
 from skxfer._validation import check_count, check_option, check_share
 from skxfer.metrics import diversity_shift, hybrid_transferability
-from skxfer.model_selection._evaluation import Evaluation, evaluate_recordings, evaluate_rows
-from skxfer.model_selection._fold import NO_TARGET, are_recordings, read_fold, score_request, take
-
-MARGIN_WEIGHT = 0.01  # a sure candidate must not beat one that is right more often
+from skxfer.model_selection._features import features_to_compare, split_pipeline
+from skxfer.model_selection._fold import NO_TARGET, read_fold, score_request, take
+from skxfer.model_selection._remaining_shift import (
+    new_condition_shift,
+    principal_components,
+    remaining_shift,
+)
 
 
 @dataclass(eq=False, kw_only=True)
 class CSMScorer:
     """Score a classifier on the target, without its labels.
 
-    Pass it as ``scoring=``. The score is ``-(CSM + mismatch + 0.01 × (1 - margin))``:
+    Pass it as ``scoring=``. The score is minus the :func:`~skxfer.metrics.correlation_shift` of the
+    target's rows to their predicted classes, after each source class has been moved two thirds of
+    the way to the rows that are predicted as it::
 
-    CSM
-        :func:`~skxfer.metrics.correlation_shift` of the target's rows to their predicted classes.
-    mismatch
-        The chance that a prediction is wrong, according to
-        :class:`~skxfer.adaptation.ConditionMatcher`. CSM alone would reward staying with the
-        nearest source class, however far the target has moved.
-    margin
-        The highest predicted probability less the next, on average, or 1 without probabilities.
-        Many candidates predict the same labels, and this picks the surest of them.
+        moved source row = row + ⅔ (mean of the rows predicted as its class - mean of its class)
+        score = -correlation_shift(moved source, target, y_source=labels, y_target=predictions)
+
+    So it is high when the predictions follow the target's own clusters, and give each cluster a
+    class that lies near it. Distances are taken on 30 principal components.
 
     Every target row is taken to be of one of the source's classes. Where some may not be, use
     :class:`HTMScorer`.
@@ -40,10 +41,11 @@ class CSMScorer:
     representation : {"auto", "waveform", "features"} or transformer, default="auto"
         Where the domains are compared. ``"auto"`` takes the features that a Pipeline gives its
         classifier, before any adaptation. The others judge all candidates in one space:
-        ``"features"`` is `X` itself, ``"waveform"`` the default spectra of raw windows, and a
-        transformer is fitted on each fold's source rows. Recordings are always compared by
-        those spectra.
-    max_samples : int, default=150
+        ``"features"`` is `X` itself, ``"waveform"`` the default spectra of raw windows or
+        recordings, and a transformer is fitted on each fold's source rows. For recordings
+        outside a Pipeline, ``"auto"`` takes the estimator's own ``transform``, or else those
+        spectra.
+    max_samples : int, default=300
         The most rows used from each domain. The source's largest classes give up rows first.
     random_state : int, default=0
         Picks those rows.
@@ -66,7 +68,7 @@ class CSMScorer:
     """
 
     representation: Any = "auto"
-    max_samples: int = 150
+    max_samples: int = 300
     random_state: int = 0
 
     def __post_init__(self) -> None:
@@ -101,7 +103,12 @@ class CSMScorer:
         Returns
         -------
         float
-            Greater is better.
+            From -1 to 0. Greater is better.
+
+        Raises
+        ------
+        ValueError
+            If `X` holds no target samples. The score never turns into an accuracy.
         """
         source, labels, target = read_fold(estimator, X, y, sample_domain)
         if not len(source):
@@ -112,36 +119,48 @@ class CSMScorer:
         if not len(target):
             raise ValueError(NO_TARGET)
 
+        classes, codes = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError("The labelled samples hold one class, and the score needs two.")
+
         rng = np.random.default_rng(self.random_state)
         kept = rng.permutation(len(source))
-        codes = np.unique(labels, return_inverse=True)[1]
         kept = kept[balanced_head(codes[kept], self.max_samples)]
         target = rng.permutation(target)[: self.max_samples]
-        marks = np.full(len(target), -1) if sample_domain is None else take(sample_domain, target)
-        fold = take(X, np.r_[source[kept], target]), labels[kept], np.r_[np.ones(len(kept)), marks]
-        if are_recordings(X):
-            found = evaluate_recordings(estimator, *fold, self.max_samples)
-        else:
-            found = evaluate_rows(estimator, *fold, self.representation)
-        return -float(self._loss(found) + MARGIN_WEIGHT * (1 - found.margins.mean()))
+        seen = sample = take(X, np.r_[source[kept], target])
+        steps, classifier = split_pipeline(estimator)
+        for step in steps:
+            seen = step.transform(seen)
+        features = features_to_compare(self.representation, classifier, sample, seen, labels[kept])
+        source_rows, target_rows = principal_components(*np.split(features, [len(kept)]))
+        asked = take(seen, np.arange(len(kept), len(features)))
+        predicted = self._predict(classifier, asked, classes)
+        return -self._shift(source_rows, codes[kept], target_rows, predicted)
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Request ``sample_domain``."""
         return score_request(self, "sample_domain")
 
-    def _loss(self, found: Evaluation) -> float:
-        return found.shifts.mean() + 1 - found.agreement.mean()
+    def _predict(self, classifier: Any, X: Any, classes: NDArray) -> NDArray[np.intp]:
+        """Return the place in `classes` of each sample's prediction, or -1 for any other label."""
+        places = {label: place for place, label in enumerate(classes.tolist())}
+        labels = np.asarray(classifier.predict(X)).tolist()
+        return np.array([places.get(label, -1) for label in labels])
+
+    def _shift(self, source: NDArray, codes: NDArray, target: NDArray, predicted: NDArray) -> float:
+        return float(remaining_shift(source, codes, target, predicted).mean())
 
 
 @dataclass(eq=False, kw_only=True)
 class HTMScorer(CSMScorer):
     """Score a classifier on a target that may hold a condition which the source lacks.
 
-    It is :class:`CSMScorer` with ``α CSM + β DSM`` in place of CSM, and with "new" as one more
-    answer. A candidate gives that answer through ``predict_novelty``, or by a label that the
-    source lacks, such as ``"unknown"``. Those rows then count towards DSM and not CSM, and they
-    mismatch unless the matcher finds them new too. So it prefers the candidate that flags a new
-    condition and nothing else, where :class:`CSMScorer` prefers one that forces it into a class.
+    The score is ``-(α CSM + β DSM)``. CSM is that of :class:`CSMScorer`, with "new" as one more
+    class, and DSM is the :func:`~skxfer.metrics.diversity_shift` of the predictions. A candidate
+    calls a row new through ``predict_novelty``, or by a label that the source lacks, such as
+    ``"unknown"``. Such rows score well only if they lie together, and apart from every known class.
+    So it prefers the candidate that flags a new condition and nothing else, where
+    :class:`CSMScorer` prefers one that forces it into a class.
 
     Parameters
     ----------
@@ -176,10 +195,15 @@ class HTMScorer(CSMScorer):
         check_share("alpha", self.alpha)
         check_share("beta", self.beta)
 
-    def _loss(self, found: Evaluation) -> float:
-        new, classes = found.novel, range(found.n_classes)
-        csm = 1.0 if new.all() else found.shifts[~new].mean()
-        dsm = diversity_shift(classes, np.where(new, found.predicted.clip(len(classes)), 0))
-        agreement = np.where(found.matched_novel, new, ~new * found.agreement)
-        htm = hybrid_transferability(csm, dsm, alpha=self.alpha, beta=self.beta)
-        return htm + 1 - agreement.mean()
+    def _predict(self, classifier: Any, X: Any, classes: NDArray) -> NDArray[np.intp]:
+        predicted = super()._predict(classifier, X, classes)
+        if hasattr(classifier, "predict_novelty"):
+            predicted[np.asarray(classifier.predict_novelty(X), bool)] = -1
+        return predicted
+
+    def _shift(self, source: NDArray, codes: NDArray, target: NDArray, predicted: NDArray) -> float:
+        shifts, is_new = remaining_shift(source, codes, target, predicted), predicted < 0
+        if is_new.any() and not is_new.all():  # only known rows show where the classes have gone
+            shifts[is_new] = new_condition_shift(source, codes, target, predicted)
+        dsm = diversity_shift(codes, predicted)
+        return hybrid_transferability(shifts.mean(), dsm, alpha=self.alpha, beta=self.beta)

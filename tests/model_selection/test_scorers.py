@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy.signal import resample_poly
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -48,23 +48,24 @@ def test_adapting_beats_staying_with_the_nearest_class(blobs, scorer):
     assert scorer(MKJDAClassifier().fit(X, y), X, y) > scorer(SVC().fit(X_s, y_s), X, y)
 
 
-def test_the_score_holds_the_public_csm(blobs):
-    X_s, y_s, X_t, y_t = blobs(shift=0.2)
+def test_the_score_is_the_stated_formula(blobs):
+    X_s, y_s, X_t, y_t = blobs(target=(30, 30, 30))
     X, y = stack_domains(X_s, y_s, X_t)
-    csm = correlation_shift(X_s, X_t, y_source=y_s, y_target=y_t)
-    with_csm, without = (HTMScorer(alpha=a)(Fixed(X_t, y_t), X, y) for a in (1, 0))
-    assert without - with_csm == pytest.approx(csm, abs=0.005)
-    assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(with_csm)
+    moved = X_s.copy()
+    for label in range(3):
+        moved[y_s == label] += 2 / 3 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
+    csm = correlation_shift(moved, X_t, y_source=y_s, y_target=y_t)
+    assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(-csm)
+    assert HTMScorer(alpha=0.5)(Fixed(X_t, y_t), X, y) == pytest.approx(-csm / 2)
 
 
 @both
-def test_a_wider_margin_breaks_a_tie_but_makes_up_for_no_mistake(blobs, scorer):
-    X_s, y_s, X_t, y_t = blobs(shift=0.1)
+def test_each_further_mistake_lowers_the_score(blobs, scorer):
+    X_s, y_s, X_t, y_t = blobs(width=100)
     X, y = stack_domains(X_s, y_s, X_t)
-    unsure, sure = (LogisticRegression(C=C).fit(X_s, y_s) for C in (1e-4, 1))
-    assert_array_equal(unsure.predict(X_t), sure.predict(X_t))
-    careless = Fixed(X_t, np.r_[3, 3, y_t[2:]])
-    assert scorer(sure, X, y) > scorer(unsure, X, y) > scorer(careless, X, y)
+    order = np.random.default_rng(0).permutation(len(y_t))
+    scores = [scorer(Fixed(X_t, (y_t + (order < n)) % 4), X, y) for n in (0, 2, 10, 40)]
+    assert np.all(np.diff(scores) < 0)
 
 
 @pytest.mark.parametrize("by_label", [True, False])
@@ -170,7 +171,7 @@ def test_raw_windows_without_a_pipeline_ask_for_a_representation(windows):
 def test_features_whose_classes_overlap_are_still_scored(scorer):
     source, target = np.random.default_rng(0).normal(size=(2, 60, 50))
     X, y = stack_domains(source, np.arange(60) % 3, target)
-    assert -2.1 < scorer(MKJDAClassifier().fit(X, y), X, y) < -1
+    assert -1.01 < scorer(MKJDAClassifier().fit(X, y), X, y) < -0.5
 
 
 @pytest.mark.parametrize("scorer", [CSMScorer(), HTMScorer(), SourceScorer()])
@@ -247,6 +248,31 @@ def test_source_scorer_skips_recordings_without_a_label(recordings):
 
 
 @both
-def test_a_source_of_healthy_recordings_alone_is_scored(recordings, scorer):
-    X = [recordings[0], recordings[3]]
-    assert scorer(ByName(), X) > scorer(ByName("outer"), X)
+def test_a_source_of_one_class_is_an_error(recordings, scorer):
+    with pytest.raises(ValueError, match="one class"):
+        scorer(ByName(), [recordings[0], recordings[3]])
+
+
+@both
+def test_an_estimator_on_recordings_is_scored_on_its_own_features(recordings, scorer):
+    class Crossed(ByName):
+        def transform(self, X):
+            swapped = {"inner": "outer", "outer": "inner"}
+            names = [r.name if r.label else swapped.get(r.name, r.name) for r in X]
+            return np.equal.outer(names, ["normal", "inner", "outer"]).astype(float)
+
+    assert scorer(ByName(), recordings) > scorer(Crossed(), recordings) + 0.2
+
+
+@both
+def test_a_pipeline_on_recordings_and_on_windows_of_several_channels(windows, scorer):
+    source, target = (
+        simulate_domain(["normal", "outer"] * 3, rpm=r, duration=1) for r in (1800, 1750)
+    )
+    on_recordings = stack_domains(source, [r.label for r in source], target)
+    on_channels = windows[0].reshape(-1, 2, 512), windows[1]
+    for X, y in on_recordings, on_channels:
+        good = make_pipeline(SpectrumTransformer(), MKJDAClassifier()).fit(X, y)
+        bad = make_pipeline(good[0], DummyClassifier(strategy="uniform", random_state=0))
+        bad[-1].fit(y[y != "-1"], y[y != "-1"])
+        assert scorer(good, X, y) > scorer(bad, X, y)

@@ -1,0 +1,70 @@
+"""The correlation shift that remains once the source is moved as a candidate's labels imply."""
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.extmath import randomized_svd
+
+from skxfer._arrays import group_means, group_sums
+from skxfer.metrics import correlation_shift_samples
+
+N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
+# Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
+# tell right labels from the same clusters under other names.
+MOVED_SHARE = 2 / 3
+
+
+def principal_components(source: NDArray, target: NDArray) -> tuple[NDArray, NDArray]:
+    """Return both domains on the leading axes of the variance within them."""
+    origin = source.mean(axis=0)
+    source, target = source - origin, target - origin
+    if source.shape[1] <= N_COMPONENTS:
+        return source, target
+    within = np.concatenate([source, target - target.mean(axis=0)])
+    axes = randomized_svd(within, N_COMPONENTS, n_iter=2, random_state=0)[2].T
+    return source @ axes, target @ axes
+
+
+def remaining_shift(
+    source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Return each target row's CSM to its `predicted` class, once the classes have moved.
+
+    Classes are numbered from 0. A row whose prediction is negative is of none of them, and gets 1.
+    """
+    moved = source + MOVED_SHARE * _class_steps(source, codes, target, predicted)[codes]
+    return correlation_shift_samples(
+        moved, target, y_source=codes, y_target=predicted, max_samples=None
+    )
+
+
+def new_condition_shift(
+    source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Return the CSM of the rows whose prediction is negative, as a class of their own.
+
+    That class has the shape of the source's largest. It competes with the source's classes, each
+    placed where the other target rows say that it lies. So the value is low only for rows that lie
+    together and apart from every known class.
+    """
+    is_new, means = predicted < 0, group_means(source, codes)
+    steps = _class_steps(source, codes, target, predicted)
+    is_absent = ~np.isin(np.arange(len(means)), predicted)
+    steps[is_absent] = steps[predicted[~is_new]].mean(axis=0)
+    largest = np.bincount(codes).argmax()
+    stand_in = source[codes == largest] - means[largest] + target[is_new].mean(axis=0)
+    return correlation_shift_samples(
+        np.concatenate([source + steps[codes], stand_in]),
+        target[is_new],
+        y_source=np.pad(codes, (0, len(stand_in)), constant_values=-1),
+        y_target=predicted[is_new],
+        max_samples=None,
+    )
+
+
+def _class_steps(
+    source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Return the step from each class's mean to that of the rows predicted as it, or 0 if none."""
+    means = group_means(source, codes)
+    counts = np.bincount(predicted[predicted >= 0], minlength=len(means))[:, None]
+    return (group_sums(target, predicted, len(means)) - counts * means) / np.maximum(counts, 1)
