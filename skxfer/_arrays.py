@@ -8,7 +8,7 @@ from skxfer._blocks import row_blocks
 
 def unit_rows(X: NDArray) -> NDArray:
     """Scale each row to unit length; zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    lengths = np.sqrt(row_products(X, X))[:, None]
     return X / np.where(lengths > 0, lengths, 1)
 
 
@@ -31,3 +31,24 @@ def group_means(rows: NDArray, groups: NDArray) -> NDArray:
     """Average the rows of each of the groups 0, 1, ..., none of them empty."""
     counts = np.bincount(groups)
     return group_sums(rows, groups, len(counts)) / counts[:, None]
+
+
+def softmax(scores: NDArray) -> NDArray:
+    """Turn each row of log probabilities into probabilities."""
+    # The floor keeps later products clear of subnormal numbers, which are slow.
+    return unit_sums(np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60)))
+
+
+def unit_sums(X: NDArray) -> NDArray:
+    """Scale each row to a sum of one."""
+    return X / (X @ np.ones(X.shape[1], X.dtype))[:, None]
+
+
+def inverse_root(covariance: NDArray) -> NDArray:
+    """Return a matrix that whitens rows of this `covariance`, from its Cholesky factor."""
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+
+def row_products(A: NDArray, B: NDArray) -> NDArray:
+    """Return the dot product of each row of `A` with the same row of `B`."""
+    return np.einsum("ij,ij->i", A, B)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._blocks import row_blocks
+from skxfer._blocks import CACHE_SIZED, row_blocks
 
 N_KERNELS = 5
 
@@ -42,6 +42,17 @@ def squared_distances(A: NDArray, B: NDArray) -> NDArray:
     distances += np.einsum("ij,ij->i", A, A)[:, None]
     distances += np.einsum("ij,ij->i", B, B)
     return np.maximum(distances, 0, out=distances)
+
+
+def nearest(rows: NDArray, centres: NDArray) -> tuple[NDArray[np.intp], NDArray]:
+    """Return the nearest of `centres` to each row, and its squared distance."""
+    places, squares = np.empty(len(rows), np.intp), np.empty(len(rows))
+    centres = centres.astype(rows.dtype, copy=False)
+    for block in row_blocks(len(rows), len(centres), CACHE_SIZED):
+        distances = squared_distances(rows[block], centres)
+        places[block] = distances.argmin(axis=1)
+        squares[block] = distances[np.arange(len(distances)), places[block]]
+    return places, squares
 
 
 def gaussian_mixture(distances: NDArray, bandwidth: float, weights: NDArray) -> NDArray:

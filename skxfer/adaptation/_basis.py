@@ -1,17 +1,15 @@
-"""The one decomposition of a fit: the principal axes of the kernel matrix's rows."""
+"""The one decomposition of the published iteration: the principal axes of K's rows."""
 
 import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from skxfer._arrays import group_means
+from skxfer._arrays import inverse_root
 from skxfer._blocks import row_blocks
-from skxfer._sampling import balanced_head
 from skxfer.adaptation._kernel import Kernel, Views
-from skxfer.adaptation._sample import Sample
 
 EXACT_MATRICES = 6  # K, its centred copy, KHK, the axes and the eigensolver's workspace
 ASSUMED_MEMORY = 2**35  # bytes, where the system does not say
@@ -43,68 +41,34 @@ def check_exact_memory(n_rows: int) -> None:
         )
 
 
-def decompose(
-    sample: Sample, views: Views, kernel: Kernel, n_landmarks: int | None, dtype: DTypeLike
-) -> Basis:
-    """Decompose the sample's kernel matrix through landmarks in `dtype`, or whole if None."""
-    X, n_classes, n_source = sample.X, len(sample.classes), len(sample.codes)
-    # Rows that no cluster stands for are dealt out, to get as many landmarks as the source.
-    dealt = np.arange(len(sample.free)) % n_classes
-    groups = np.r_[
-        sample.codes, n_classes + np.where(sample.free, dealt, n_classes + sample.clusters)
-    ]
-    groups = np.unique(groups, return_inverse=True)[1]
-    weights = np.ones(len(X))
-    if not views.published:
-        # As if all classes and clusters were equally frequent, or a rare one would get no axis.
-        weights = 1 / np.bincount(groups)[groups]
-        # Free rows are not taught, so the noise of a few must not claim the axes.
-        free = n_source + np.flatnonzero(sample.free)
-        weights[free] = weights[free].clip(max=weights[:n_source].mean())
-        weights /= weights.mean()
-    if n_landmarks is None:
-        return _exact_basis(X, weights, views, kernel)
-    # The groups' means are landmarks too: under strong noise, single rows point elsewhere.
-    landmarks = np.concatenate([group_means(X, groups), X[balanced_head(groups, n_landmarks)]])
-    return _nystroem_basis(X, weights, views, kernel, landmarks, dtype)
-
-
-def _exact_basis(X: NDArray, weights: NDArray, views: Views, kernel: Kernel) -> Basis:
+def exact_basis(X: NDArray, views: Views, kernel: Kernel) -> Basis:
     """Decompose the whole kernel matrix, in double precision."""
     rows = views.split(X.astype(np.float64, copy=False))
     K = np.empty((len(X), len(X)))
     for block in row_blocks(*K.shape):
         K[block] = kernel([part[block] for part in rows], rows)
-    roots = np.sqrt(weights)
-    centred = K - weights @ K / len(K)
-    centred *= roots
-    centred *= roots[:, None]
+    centred = K - K.mean(axis=0)
     scatter = centred.T @ centred
     del centred
     variances, axes = _principal_axes(scatter)
-    axes *= roots[:, None]
     return Basis(rows, None, K, axes, variances)
 
 
-def _nystroem_basis(
-    X: NDArray, weights: NDArray, views: Views, kernel: Kernel, chosen: NDArray, dtype: Any
-) -> Basis:
-    """Decompose ``K ≈ F Fᵀ``, where F comes from the kernel with the `chosen` rows."""
+def nystroem_basis(X: NDArray, views: Views, kernel: Kernel, chosen: NDArray, dtype: Any) -> Basis:
+    """Decompose ``K ≈ F Fᵀ`` in `dtype`, where F comes from the kernel with the `chosen` rows."""
     candidates = views.split(chosen)
     inner = kernel(candidates, candidates)
     # The ridge keeps landmarks that repeat others from amplifying rounding errors.
     ridge = 100 * np.finfo(dtype).eps * np.trace(inner) / len(inner) ** 0.5 or 1
-    lower = np.linalg.cholesky(inner + ridge * np.eye(len(inner)))
-    whitening = np.linalg.inv(lower).T.astype(dtype)
+    whitening = inverse_root(inner + ridge * np.eye(len(inner))).astype(dtype)
     landmarks = [part.astype(dtype, copy=False) for part in candidates]
     factor = np.empty((len(X), len(whitening)), dtype)
     gram, mean = np.zeros(whitening.shape), np.zeros(len(whitening))
     for block in row_blocks(len(X), max(X.shape[1], len(whitening))):
         factor[block] = kernel(views.split(X[block], dtype), landmarks) @ whitening
-        roots = np.sqrt(weights[block])
-        weighted = factor[block] * roots[:, None]
-        gram += weighted.T @ weighted
-        mean += roots @ weighted / len(X)
+        precise = factor[block].astype(np.float64)
+        gram += precise.T @ precise
+        mean += precise.sum(axis=0) / len(X)
     # With FᵀF = R Rᵀ, the rows of F R are the rows of K in orthonormal coordinates.
     root = np.linalg.cholesky(gram + (1e-13 * np.trace(gram) or 1) * np.eye(len(gram)))
     variances, axes = _principal_axes(root.T @ (gram - len(X) * np.outer(mean, mean)) @ root)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import (
     BaseEstimator,
-    ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
     clone,
@@ -16,26 +15,23 @@ from sklearn.base import (
 )
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from skxfer._arrays import unit_sums
+from skxfer._blocks import row_blocks
 from skxfer._kernels import convex_weights
-from skxfer._validation import FLOATS, check_count, check_option, check_positive, check_share
-from skxfer.adaptation._alignment import Alignment, Pass
-from skxfer.adaptation._basis import check_exact_memory, decompose
+from skxfer._validation import check_count, check_option, check_positive, check_share
+from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
+from skxfer.adaptation._basis import check_exact_memory
+from skxfer.adaptation._default import fit_default
 from skxfer.adaptation._discriminant import Discriminant
-from skxfer.adaptation._doubt import fall_back, with_doubt
-from skxfer.adaptation._embedding import Embedding
-from skxfer.adaptation._kernel import Kernel, Views
-from skxfer.adaptation._matcher import ConditionMatcher
-from skxfer.adaptation._rows import Rows, labelled_accuracy
-from skxfer.adaptation._sample import Sample
-from skxfer.domains import UNLABELED, label_vector
+from skxfer.adaptation._embedding import Settings
+from skxfer.adaptation._matcher import ConditionMatcher, fit_matcher
+from skxfer.adaptation._published import fit_published
+from skxfer.adaptation._rows import Rows, read_rows
+from skxfer.domains import UNLABELED
 
-# Separate clusters span a few directions, which few landmarks find. Classes that overlap spread
-# over many, and the published iteration turns a small difference into other labels.
-FEW_LANDMARKS, MANY_LANDMARKS = 64, 1024
-ROWS_A_LANDMARK = 12  # of each domain; more rows no longer move the embedding
-LEAST_DOUBT = 1e-4  # below which a match is taken as certain
+DOUBT = 1.0
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -43,45 +39,52 @@ def _estimator_has(method: str) -> Callable[[Any], bool]:
 
 
 class MKJDAClassifier(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+    ClassNamePrefixFeaturesOutMixin, DomainClassifierMixin, TransformerMixin, BaseEstimator
 ):
     """Multi-kernel joint distribution adaptation (MKJDA) around any classifier.
 
-    Fit it on source rows and target rows together (see :func:`stack_domains`). It finds an
-    embedding that keeps the rows' variance and draws each class of the target to the same class
-    of the source, trains `estimator` there, and refines the target's labels until they settle.
-    The first labels come from a :class:`ConditionMatcher`. Where its match is in doubt, the
-    unadapted classifier has a say, and the probabilities show the doubt.
+    Fit it on source rows and target rows together (see :func:`stack_domains`). The model is that
+    each class of the target is the same class of the source, scaled, moved by a shift that all
+    classes share, and moved again by a deviation of its own. The target may hold any mix of the
+    classes, and conditions that the source lacks.
+
+    A :class:`ConditionMatcher` gives the first labels, from which the shift follows. Each pass then
+    finds a kernel embedding that keeps the classes apart and draws each class of the target to the
+    same class of the source, and labels the target again, until the labels settle.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        Trained in the embedding, on the labelled rows and on target rows of matched clusters.
-        None is a shrunk linear discriminant in which every class counts the same.
+        Trained in the embedding, on the labelled rows and on the target rows as the passes labelled
+        them. None is a shrunk linear discriminant in which every class counts the same.
     n_components : int, default=30
         Dimensions of the embedding (k), or the rank of the data if that is lower.
     regularization : float, default=0.01
-        λ. A higher value aligns less.
+        λ. A higher value aligns less, and gives a smoother boundary.
     bandwidth : float, default=1.0
-        Width of the middle Gaussian kernel, as a multiple of the rows' mean squared distance.
+        Scales the widths of the Gaussian kernels, which follow the rows' mean squared distance.
     kernel : {"rbf", "linear"}, default="rbf"
         ``"rbf"`` is a convex combination of Gaussian kernels whose widths double.
     kernel_weights : array-like of shape (n_kernels,), default=None
         Their weights, narrowest first. None gives five equal ones.
     views : list of slices or of lists of column numbers, default=None
-        Groups of columns that each get their own scale and kernels. None is one group of all.
+        Groups of columns that are each scaled on their own. None is one group of all.
     view_weights : array-like of shape (n_views,), default=None
         Weights of the views before the target is seen. None gives equal ones.
     balance : float or "auto", default="auto"
         μ, the weight of the conditional MMD against the marginal one, from 0 to 1. ``"auto"``
-        takes it from held-out proxy A-distances in each pass.
+        gives more to whichever is larger in each pass.
     target_prior : {"estimate", "source"}, default="estimate"
-        ``"estimate"`` is safe for any class mix in the target: its first labels come from `init`.
-        ``"source"`` is the published iteration, which assumes the source's class mix and invents
-        faults on a machine that has none.
-    init : ConditionMatcher, default=None
-        Gives the first labels; pass one to change its priors. It gets `views`, `view_weights` and
-        `unlabeled` from this classifier.
+        ``"estimate"`` is safe for any class mix in the target. ``"source"`` is the published
+        iteration, with `estimator` in every pass. It assumes the source's class mix, pools the
+        sources, and invents faults on a machine that has none.
+    init : classifier, default=None
+        Gives the first labels, by ``predict_proba`` or else ``predict``. A clone is fitted on the
+        labelled rows or, if its ``fit`` takes `sample_domain`, on all rows with -1 as the label of
+        the target's. None is a :class:`ConditionMatcher`; pass one to change its priors. That gets
+        `views`, `view_weights`, `novelty_threshold` and `unlabeled` from this classifier.
+    novelty_threshold : float, default=0.5
+        :meth:`predict_novelty` flags the rows whose :meth:`score_samples` is below this.
     solver : {"auto", "exact", "nystroem"}, default="auto"
         ``"exact"`` takes cubic time and quadratic memory in the rows. ``"nystroem"`` fits on
         landmarks and a bounded sample from every class and cluster. ``"auto"`` picks by size.
@@ -101,7 +104,7 @@ class MKJDAClassifier(
     estimator_ : classifier
         The fitted estimator.
     matcher_ : ConditionMatcher
-        The fitted matcher.
+        The fitted matcher. It judges novelty and weighs sources and views, whatever `init` is.
     transduction_ : ndarray of shape (n_samples,)
         The label of each row of the fit: as given, or else as predicted.
     n_iter_ : int
@@ -111,6 +114,9 @@ class MKJDAClassifier(
         embedding) and ``"changed"`` (share of target labels; 1 if there were none before).
     view_weights_ : ndarray of shape (n_views,)
         The weights used: `view_weights`, raised for the views that transfer well.
+    source_weights_ : ndarray of shape (n_sources,)
+        The weight of each source, in the order of their numbers in `sample_domain`. It is higher
+        for one that transfers better, and the weights sum to one.
     n_features_in_ : int
         Columns of `X`.
 
@@ -138,6 +144,8 @@ class MKJDAClassifier(
     1.0
     """
 
+    __metadata_request__transform = __metadata_request__decision_function = DOMAIN_REQUEST
+
     def __init__(
         self,
         estimator: Any = None,
@@ -151,7 +159,8 @@ class MKJDAClassifier(
         view_weights: ArrayLike | None = None,
         balance: float | str = "auto",
         target_prior: str = "estimate",
-        init: ConditionMatcher | None = None,
+        init: Any = None,
+        novelty_threshold: float = 0.5,
         solver: str = "auto",
         max_iter: int = 10,
         unlabeled: Any = UNLABELED,
@@ -169,6 +178,7 @@ class MKJDAClassifier(
         self.balance = balance
         self.target_prior = target_prior
         self.init = init
+        self.novelty_threshold = novelty_threshold
         self.solver = solver
         self.max_iter = max_iter
         self.unlabeled = unlabeled
@@ -182,6 +192,7 @@ class MKJDAClassifier(
         sample_domain: ArrayLike | None = None,
         anchors: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Adapt the source to the target. With no target rows, fit on the source.
 
@@ -192,58 +203,76 @@ class MKJDAClassifier(
         y : array-like of shape (n_samples,)
             Labels, with `unlabeled` on target rows.
         sample_domain : array-like of shape (n_samples,), default=None
-            Negative on target rows, whose labels are then not read. Give each target machine or
-            speed its own number, and each is matched to the source on its own.
+            Negative on target rows, whose labels are then not read. Each number is a source or a
+            target of its own, with its own shift.
         anchors : array-like of bool of shape (n_samples,), default=None
             True on target rows whose label in `y` is known and is to be used.
         groups : array-like of shape (n_samples,), default=None
             The recording of each row. The target rows of one group are taken to be in one
             condition, and share their evidence.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row counts as often as its weight says, and not at all at zero. Each class still
+            counts the same.
 
         Returns
         -------
         self
             The fitted classifier.
         """
-        started = perf_counter()
-        self._check_parameters()
-        if y is None:
-            raise ValueError("MKJDAClassifier requires y to be passed, but the target y is None.")
-        X, y = validate_data(self, X, dtype=FLOATS), label_vector(y)
-        check_consistent_length(X, y)
+        started, passes = perf_counter(), []
+
+        def report(balance: float, mmd: float, changed: float) -> None:
+            passes.append((balance, mmd, changed))
+            if self.verbose:
+                done = f"pass {len(passes)}, {changed:.1%} of labels changed"
+                print(f"[MKJDA] {done}, total={perf_counter() - started:.1f}s", flush=True)
+
+        settings = self._settings(report)
+        X, rows = read_rows(self, X, y, sample_domain, anchors, groups, sample_weight)
         if self.solver == "exact":
             check_exact_memory(len(X))
-        rows = Rows(X, y, sample_domain, anchors, groups, self.unlabeled)
-        shared = {name: getattr(self, name) for name in ("views", "view_weights", "unlabeled")}
-        matcher = ConditionMatcher() if self.init is None else clone(self.init)
-        self.classes_, self.matcher_ = rows.classes, matcher.set_params(**shared)._fit(X, rows)
-        estimator = self._seeded_estimator(check_random_state(self.random_state))
-        self._adapted, passes = self._embed(X, rows, rows.target, estimator, started)
-        self.estimator_, self.view_weights_ = (
-            passes[-1].estimator,
-            self._adapted.kernel.view_weights,
-        )
-        self.n_iter_, self._n_features_out = len(passes), len(self._adapted.centre)
-        names = "balance", "mmd", "changed"
-        self.history_ = {name: np.array([getattr(p, name) for p in passes]) for name in names}
+        has_matcher = isinstance(self.init, ConditionMatcher)
+        self.matcher_ = clone(self.init) if has_matcher else ConditionMatcher()
+        for name in ("views", "view_weights", "novelty_threshold", "unlabeled"):
+            setattr(self.matcher_, name, getattr(self, name))
+        matched = fit_matcher(self.matcher_, X, rows)
+        self.classes_, self._matching = rows.classes, matched.matching
+        self.source_weights_, self.view_weights_ = matched.source_weights, matched.view_weights
+        if self.target_prior == "source":
+            fitted = fit_published(X, rows, self.views, self.view_weights, settings)
+            self._embedding, self.estimator_ = fitted
+            self.view_weights_, self._shifts = self._embedding.kernel.view_weights, None
+        else:
+            first = None if has_matcher or self.init is None else self._first_labels(X, rows)
+            adapted = fit_default(matched, rows, first, settings)
+            self._embedding, self.estimator_, self._shifts, self._chances = adapted
+        self.n_iter_, self._n_features_out = len(passes), self._embedding.projection.shape[1]
+        self.history_ = dict(zip(("balance", "mmd", "changed"), np.transpose(passes), strict=True))
 
-        self._doubt = matcher.cluster_trust_ * (1 - matcher._known_proba().max(axis=1))
-        self._doubt[(self._doubt < LEAST_DOUBT) | (self.target_prior == "source")] = 0
-        self._unadapted = None
-        if np.any(self._doubt * matcher.cluster_fallback_):
-            self._unadapted = self._embed(X, rows, rows.target[:0], estimator, None)[0]
-        self.transduction_ = rows.classes[rows.codes]
-        if len(asked := np.flatnonzero(rows.codes < 0)):
-            self.transduction_[asked] = self._predict(X, asked, matcher.labels_[asked])
+        self.transduction_, asked = rows.classes[rows.codes], rows.codes < 0
+        if self._shifts is not None and len(rows.target):
+            clusters = self._matching.labels[rows.target]
+            embedded = self._embedding(matched.target - self._shifts[clusters])
+            own = asked[rows.target]
+            self.transduction_[rows.target[own]] = _in_blocks(self.estimator_.predict, embedded)[
+                own
+            ]
+            asked[rows.target] = False
+        if asked.any():
+            embedded = self._embed(X[asked], rows.domains[asked])[0]
+            self.transduction_[asked] = _in_blocks(self.estimator_.predict, embedded)
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray:
+    def transform(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Embed rows.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Rows of either domain.
+            Rows of any domain.
+        sample_domain : array-like of shape (n_samples,), default=None
+            Each row's domain, which tells the shift to remove. Without it a row is taken to be of
+            the nearest target, unless it is clearly of a source.
 
         Returns
         -------
@@ -251,58 +280,45 @@ class MKJDAClassifier(
             Rows of unit length, in the precision of `X`.
         """
         X = self._check_rows(X)
-        return self._adapted.apply(lambda embedded: embedded.astype(X.dtype, copy=False), X)
+        return self._embed(X, sample_domain)[0].astype(X.dtype, copy=False)
 
-    def predict(self, X: ArrayLike) -> NDArray:
-        """Predict a class of the source for each row of `X`, novel or not."""
-        return self._predict(self._check_rows(X))
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_domain: ArrayLike | None = None, **facts: Any
+    ) -> NDArray:
+        """Fit and embed the rows. The arguments are those of :meth:`fit`."""
+        return self.fit(X, y, sample_domain, **facts).transform(X, sample_domain)
+
+    def predict(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
+        """Predict a class of the source for each row, novel or not; see :meth:`transform`."""
+        embedded = self._embed(self._check_rows(X), sample_domain)[0]
+        return _in_blocks(self.estimator_.predict, embedded)
 
     @available_if(_estimator_has("predict_proba"))
-    def predict_proba(self, X: ArrayLike) -> NDArray:
+    def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return the class probabilities of each row of `X`, with the doubt of its match."""
-        return self._proba(self._check_rows(X))
+        return self._proba(X, sample_domain)
 
     @available_if(_estimator_has("decision_function"))
-    def decision_function(self, X: ArrayLike) -> NDArray:
-        """Return the estimator's decision function, or log odds if any match is in doubt."""
-        X = self._check_rows(X)
-        if not self._doubt.any():
-            return self._adapted.apply(self.estimator_.decision_function, X)
-        logs = np.log(self._proba(X) + np.finfo(float).tiny)
-        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+    def decision_function(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
+        """Return log odds if there is the doubt of a match to carry, and else the estimator's."""
+        check_is_fitted(self, "classes_")
+        if self._has_doubt() and hasattr(self.estimator_, "predict_proba"):
+            logs = np.log(self._proba(X, sample_domain) + np.finfo(float).tiny)
+            return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+        embedded = self._embed(self._check_rows(X), sample_domain)[0]
+        return _in_blocks(self.estimator_.decision_function, embedded)
 
-    def predict_novelty(self, X: ArrayLike) -> NDArray[np.bool_]:
-        """Flag the rows of a condition that the source lacks.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows of either domain.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            True if the row lies in a target cluster that no source class explains, which then
-            took no part in the alignment, or far from every cluster of the fit.
-        """
-        X = self._check_rows(X)
-        return self.matcher_.predict_novelty(X)
-
-    def predict_confidence(self, X: ArrayLike) -> NDArray:
+    def predict_confidence(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return the probability of each row's prediction, even if the estimator has none."""
-        return self._proba(self._check_rows(X)).max(axis=1)
+        return self._proba(X, sample_domain).max(axis=1)
 
-    def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy on the rows of `X` whose label in `y` is not the marker."""
-        return labelled_accuracy(self, X, y, sample_weight)
-
-    def _check_parameters(self) -> None:
-        if self.estimator is not None and not (
-            isinstance(self.estimator, BaseEstimator) and is_classifier(self.estimator)
-        ):
-            raise ValueError(f"estimator must be a classifier or None; got {self.estimator!r}.")
-        if not isinstance(self.init, ConditionMatcher | None):
-            raise ValueError(f"init must be a ConditionMatcher or None; got {self.init!r}.")
+    def _settings(self, report: Callable[[float, float, float], None]) -> Settings:
+        for name in ("estimator", "init"):
+            value = getattr(self, name)
+            if value is not None and not (
+                isinstance(value, BaseEstimator) and is_classifier(value)
+            ):
+                raise ValueError(f"{name} must be a classifier or None; got {value!r}.")
         check_count("n_components", self.n_components)
         check_count("max_iter", self.max_iter)
         check_positive("regularization", self.regularization)
@@ -312,86 +328,80 @@ class MKJDAClassifier(
         check_option("solver", self.solver, ("auto", "exact", "nystroem"))
         if not (isinstance(self.balance, str) and self.balance == "auto"):
             check_share("balance, if not 'auto',", self.balance)
+        mixture = convex_weights("kernel_weights", self.kernel_weights)
+        return Settings(
+            Discriminant() if self.estimator is None else self._seeded(self.estimator),
+            self.n_components,
+            self.regularization,
+            self.bandwidth,
+            None if self.kernel == "linear" else mixture,
+            self.balance,
+            self.solver,
+            self.max_iter,
+            report,
+        )
 
-    def _seeded_estimator(self, rng: np.random.RandomState) -> Any:
-        if self.estimator is None:
-            return Discriminant()
+    def _seeded(self, estimator: Any) -> Any:
         unset = [
             name
-            for name, value in self.estimator.get_params().items()
+            for name, value in estimator.get_params().items()
             if name.split("__")[-1] == "random_state" and value is None
         ]
-        return clone(self.estimator).set_params(**dict.fromkeys(unset, rng.randint(2**31 - 1)))
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 
-    def _embed(
-        self, X: NDArray, rows: Rows, target: NDArray, estimator: Any, started: float | None
-    ) -> tuple[Embedding, list[Pass]]:
-        """Align the source with these `target` rows, and train `estimator` there."""
-        published, linear = self.target_prior == "source", self.kernel == "linear"
-        overlap = 1.0 if published else 1 - self.matcher_._trust
-        size = round(FEW_LANDMARKS * (MANY_LANDMARKS / FEW_LANDMARKS) ** overlap)
-        size = max(size, 2 * self.n_components, 4 * rows.n_classes)
-        limit = None if self.solver == "exact" else ROWS_A_LANDMARK * size
-        sample = Sample.of(X, rows, target, None if published else self.matcher_, limit)
-        views = Views(sample.X, self.views, published=published, centre=not (published and linear))
-        weights = convex_weights("view_weights", self.view_weights, len(views.columns))
-        if len(target) and not published:
-            weights = self.matcher_.view_weights_
-        mixture = convex_weights("kernel_weights", self.kernel_weights)
-        kernel = Kernel(weights, self.bandwidth, None if linear else mixture)
-        small = self.solver == "auto" and len(sample.X) <= (1 + 2 * overlap) * size
-        # Single precision is twice as fast, and far finer than the error of taking a sample.
-        dtype = np.float32 if len(sample.X) < len(rows.source) + len(target) else X.dtype
-        basis = decompose(sample, views, kernel, None if small or limit is None else size, dtype)
-        self._log(
-            f"decomposed {len(sample.X)} rows on {len(basis.landmarks[0])} landmarks", started
-        )
+    def _first_labels(self, X: NDArray, rows: Rows) -> Callable[[NDArray], NDArray]:
+        """Fit `init`, and return a function that gives the probabilities of some row numbers."""
+        init = self._seeded(self.init)
+        used = np.sort(np.r_[rows.source, rows.target])
+        if has_fit_parameter(init, "sample_domain"):
+            init.fit(X[used], rows.codes[used], sample_domain=rows.domains[used])
+            return lambda asked: _proba_of(init, X[asked], np.arange(len(rows.classes)))
+        used = used[rows.codes[used] >= 0]
+        init.fit(X[used], rows.classes[rows.codes[used]])
+        return lambda asked: _proba_of(init, X[asked], rows.classes)
 
-        settings = self.n_components, self.regularization, self.balance, published, linear
-        passes = []
-        for last in Alignment(basis, sample, estimator, *settings).passes(self.max_iter):
-            passes.append(last)
-            self._log(f"pass {len(passes)}, {last.changed:.1%} of labels changed", started)
-        projection = (
-            last.projection if basis.whitening is None else basis.whitening @ last.projection
-        )
-        return Embedding(
-            views, kernel, basis.landmarks, projection, last.centre, last.estimator
-        ), passes
+    def _embed(self, X: NDArray, sample_domain: ArrayLike | None) -> tuple[NDArray, NDArray]:
+        """Return the embedded rows and, unless the iteration is as published, their clusters."""
+        if self._shifts is None:
+            return self._embedding(X), np.empty(0, np.intp)
+        reduced = self._matching.reduction(X)
+        clusters = self._matching.locate(reduced, sample_domain)
+        return self._embedding(reduced - self._shifts[clusters]), clusters
 
-    def _predict(self, X: NDArray, rows: Any = None, clusters: NDArray | None = None) -> NDArray:
-        if self._unadapted is None:
-            return self._adapted.apply(self.estimator_.predict, X, rows)
-        return self.classes_[self._proba(X, rows, clusters).argmax(axis=1)]
+    def _has_doubt(self) -> bool:
+        return self._shifts is not None and not self._matching.is_source.all()
 
-    def _proba(self, X: NDArray, rows: Any = None, clusters: NDArray | None = None) -> NDArray:
-        """Return the probabilities of ``X[rows]``, whose `clusters` are found if not given."""
-        proba, matcher = self._adapted.apply(self._adapted.proba, X, rows), self.matcher_
-        if not self._doubt.any():
-            return proba
-        if clusters is None:
-            clusters = matcher._clusterer.distances(X, matcher._clusters).argmin(axis=1)
-        doubtful = np.flatnonzero((self._doubt[clusters] > 0) & (clusters >= 0))
-        own = clusters[doubtful]
-        trust = matcher.cluster_trust_[own]
-        blended = with_doubt(proba[doubtful], matcher._known_proba()[own], trust)
-        if self._unadapted is not None and len(doubtful):
-            asked = doubtful if rows is None else rows[doubtful]
-            said = self._unadapted.apply(self._unadapted.estimator.predict, X, asked)
-            votes = said[:, None] == self.classes_
-            blended = fall_back(blended, votes, trust * matcher.cluster_fallback_[own])
-        proba[doubtful] = blended
-        return proba
-
-    def _log(self, message: str, started: float | None) -> None:
-        if self.verbose and started is not None:
-            print(f"[MKJDA] {message}, total={perf_counter() - started:.1f}s", flush=True)
-
-    def _check_rows(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self, "estimator_")
-        return validate_data(self, X, reset=False, dtype=FLOATS)
+    def _proba(self, X: ArrayLike, sample_domain: ArrayLike | None) -> NDArray:
+        embedded, clusters = self._embed(self._check_rows(X), sample_domain)
+        proba = _in_blocks(lambda rows: _proba_of(self.estimator_, rows, self.classes_), embedded)
+        return _with_doubt(proba, self._chances[clusters]) if self._has_doubt() else proba
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _in_blocks(method: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
+    return np.concatenate([method(rows[block]) for block in row_blocks(*rows.shape)])
+
+
+def _proba_of(classifier: Any, X: NDArray, classes: NDArray) -> NDArray:
+    """Return a classifier's probability of each of the `classes`, or its votes if it has none."""
+    if hasattr(classifier, "predict_proba") and np.array_equal(classifier.classes_, classes):
+        return classifier.predict_proba(X)
+    return unit_sums((classifier.predict(X)[:, None] == classes) + 1e-12)
+
+
+def _with_doubt(proba: NDArray, chances: NDArray) -> NDArray:
+    """Blend each row's `proba` with the `chances` of its cluster.
+
+    Alignment makes the estimator sure even of a wrong match. So it decides only the share of the
+    matched class, the other classes keep theirs, and its own class stays the likeliest.
+    """
+    matched, own = (np.eye(proba.shape[1])[p.argmax(axis=1)] for p in (chances, proba))
+    blended = chances * (1 - matched) + chances.max(axis=1, keepdims=True) * proba
+    blended = proba + DOUBT * (blended - proba)
+    highest = np.sum(blended * own, axis=1, keepdims=True)
+    return unit_sums(np.minimum(blended, highest * (0.999 + own)))

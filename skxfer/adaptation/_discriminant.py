@@ -4,17 +4,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from skxfer._arrays import group_sums
+from skxfer._arrays import group_sums, softmax
 from skxfer._blocks import row_blocks
 
 SHRINKAGE = 0.1  # of the mean variance within classes
 FLOOR = 1e-4  # rows have unit length
-MIX_STEPS = 50
-RARE = 0.2  # of the largest share
-FEW_ROWS = 12  # their mean shows more noise than shift
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
@@ -48,23 +44,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: NDArray) -> NDArray:
         """Return the probability of each class."""
-        return softmax(self._scores(X), axis=1)
-
-    def common_classes(self, X: NDArray) -> NDArray:
-        """Return the place of each row's class in `classes_`, or -1 if that class is rare in `X`.
-
-        Rows go to their likeliest class at the class shares that explain `X` best, found by EM.
-        """
-        likelihoods = self.predict_proba(X)
-        shares = np.ones(len(self.classes_))
-        for _ in range(MIX_STEPS):
-            shares *= (1 / (likelihoods @ shares)) @ likelihoods / len(X)
-        # Common classes count the same, or the passes would feed on small errors in their shares.
-        common = shares > RARE * shares.max()
-        shares[common] = shares[common].mean()
-        likeliest = np.argmax(likelihoods * shares, axis=1)
-        common &= np.bincount(likeliest, minlength=len(common)) >= FEW_ROWS
-        return np.where(common[likeliest], likeliest, -1)
+        return softmax(self._scores(X))
 
     def _scores(self, X: NDArray) -> NDArray:
         return X @ self.coef_.T + self.intercept_

@@ -16,15 +16,12 @@ FARTHEST = 1e4
 class Views:
     """Splits rows into groups of columns, each at a mean squared distance of one.
 
-    With `published`, each row of a view is first set to unit length, as in JDA. With `centre`
-    off the rows are left at that, which is what JDA's linear kernel sees.
+    Each row of a view is first set to unit length, as in JDA. With `centre` off the rows are left
+    at that, which is what JDA's linear kernel sees.
     """
 
-    def __init__(
-        self, X: NDArray, views: Sequence[Any] | None, *, published: bool, centre: bool
-    ) -> None:
-        self.columns = _check_views(views, X.shape[1])
-        self.published = published
+    def __init__(self, X: NDArray, views: Sequence[Any] | None, *, centre: bool) -> None:
+        self.columns = check_views(views, X.shape[1])
         self.moments: list[tuple[NDArray, float]] = []
         if centre:
             for part in self.split(X):
@@ -36,8 +33,7 @@ class Views:
         parts = [X[:, columns] for columns in self.columns]
         dtype = dtype or X.dtype
         with np.errstate(over="ignore"):
-            if self.published:
-                parts = [unit_rows(part) for part in parts]
+            parts = [unit_rows(part) for part in parts]
             for i, (mean, spread) in enumerate(self.moments):
                 centred = parts[i] - mean.astype(X.dtype)
                 parts[i] = np.multiply(centred, 1 / spread, out=np.empty(centred.shape, dtype))
@@ -67,7 +63,8 @@ class Kernel:
         return total
 
 
-def _check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
+def check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
+    """Return the columns of each view, as a slice or an array."""
     if views is None:
         return [slice(None)]
     try:

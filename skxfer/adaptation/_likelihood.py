@@ -1,161 +1,176 @@
-"""The model by which target clusters are matched to source clusters, and its posterior.
+"""The model of a target, and the posterior probability of a labelling of its clusters.
 
-In each view, about the mean of the source's clusters and in units of their variance::
+About the mean of the source's classes, and in units of their variance::
 
-    target cluster = ρ · its source cluster + a shift of the whole target + a deviation of its own
+    a target row = ρ · the mean of its class + a shift + its class's deviation + noise
 
-The shift and the deviations are Gaussian. An unknown condition has, in place of a source cluster,
-a Gaussian draw that spreads as they do. A change of sensor moves clusters far in directions that
-tell no classes apart, so the span of the source's clusters and the rest have their own variances.
-
-The prior is a mixture of three: distinct clusters are distinct source clusters, with rare repeats;
-all are one class; or, rarely, each is any class.
+All classes share the scale ρ and the shift. An unknown condition lies anywhere among the others.
+The shift, the deviations and the noise are Gaussian, each with a variance that is not known and has
+a scaled inverse chi-squared prior. As in an analysis of variance, a labelling splits the sum of
+squares into a part for each, and these parts are independent.
 """
 
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import logit
 
-# Columns are far from independent, so this many count in the span, and half as many outside it.
-DIMENSIONS = 6.0
-LEAK = 0.07  # share of what lies outside the span that is taken as noise within it
-LEAST_VARIANCE = 0.05  # added to that of the source's clusters, as a view may not part them at all
-SHIFT_COST = 0.7  # in deviance a dimension, for fitting ρ and a shift where there may be none
-SPARE = 0.03  # the factor on the prior of "unknown" while no cluster is left over
-RARE = 3e-4  # prior of a repeat, and of the third part of the mixture
-# A repeat is to be expected within this squared distance, and from a cluster this much smaller.
-TWINS, STRAY = 0.03, 0.02
-BEAM, SHORTLIST = 24, 4  # assignments kept, and source clusters tried for each target cluster
-# Each view takes its likeliest ρ, variance of the deviations, and shift over that variance.
-_RHO, _SHIFT, _DEVIATION = np.array(
-    [
-        (*change, deviation)
-        for change in [(1, 0), *product(np.geomspace(0.1, 1, 5), [2, 32])]
-        for deviation in np.geomspace(0.03, 8, 10)
-    ]
-).T
+from skxfer._arrays import row_products
+from skxfer.adaptation._clusters import Clusters
+from skxfer.adaptation._source import Source
+
+DIMENSIONS = 8  # columns are far from independent, so only this many count
+SCALES = np.array([[0.2], [0.35], [0.6], [1], [1.6]])  # the values of ρ that are tried
+# The variances that are expected, and the degrees of freedom of that belief
+EXTRA_NOISE, DEVIATION, SHIFT, FREEDOM = 0.003, 0.02, 0.08, 10
+# The other priors, as log odds for each dimension
+SCALE_COST = 2.5  # times the square of log ρ
+ENTROPY_COST = 0.04  # times the entropy of the labels of all clusters
+SAME_MIX, MIX_COST = (
+    4.75,
+    120.0,
+)  # of the source's class shares, less this times the distance to them
+UNKNOWN_GROUP_COST = 3.5  # recordings of one condition differ more than their rows suggest
+ONE_CLASS_SPREAD = 0.33  # a target that shows less of the classes' variance is likelier one class
+SPREAD_COST = 1.7
+SMALL = 0.3
+UNKNOWN_COST = 1.3
+KN = 0
+SHIFT_FREEDOM = 5
+APART = 0.08
+LEAST = 1.25
+ANCHOR = 4.0
+
+
+class Priors(NamedTuple):
+    """The probabilities that a target has a single class, and an unknown condition."""
+
+    single: float
+    unknown: float
 
 
 class Model:
-    """Built from each view's `source` and `target` centres, and the source clusters' `classes`.
+    """The model of one target, whose `anchors` are counted by cluster and class.
 
-    `scatter` is each view's variance of rows about their cluster, within the span.
-
-    An assignment gives each target cluster a source cluster, or ``len(classes)`` for unknown, or -1
-    while it has none.
+    `spread` is :meth:`Source.spread` of its rows, or None if they came in groups. A labelling gives
+    each cluster a class, or the number of classes for "unknown".
     """
 
     def __init__(
         self,
-        source: list[NDArray],
-        target: list[NDArray],
-        scatter: NDArray,
-        weights: NDArray,
-        classes: NDArray,
-        single_prior: float,
-        unknown_prior: float,
+        source: Source,
+        clusters: Clusters,
+        anchors: NDArray,
+        spread: float | None,
+        priors: Priors,
     ) -> None:
-        self.weights, self.classes = weights, classes
-        self.single_prior, self.unknown_prior = single_prior, unknown_prior
-        grams, m = [], len(target[0])
-        variances = np.array([S.var(axis=0).sum() + LEAST_VARIANCE for S in source])
-        for S, T, variance in zip(source, target, variances, strict=True):
-            centres = np.concatenate([T, S]) - S.mean(axis=0)
-            grams.append(centres @ centres.T / variance)
-        self._gram = gram = np.array(grams)  # view, then target clusters before the source's
-        inside = gram[..., m:] @ np.linalg.pinv(gram[:, m:, m:], 1e-6, hermitian=True) @ gram[:, m:]
-        self._grams = np.concatenate([inside + LEAK * (gram - inside), gram - inside])
-        # Views of one signal partly repeat each other, and so do the directions of many classes.
-        independent = max(1, (classes.max() + 1) / 4) / np.sum(weights**2)
-        self._dimensions = DIMENSIONS * np.cbrt(independent) * np.r_[weights, weights / 2]
-        # A cluster may be only a part of a class, so it deviates at least as much as rows do.
-        least = np.r_[scatter / variances, 0 * scatter].clip(max=1)[:, None]
-        self._penalties = np.where(least > _DEVIATION, np.inf, SHIFT_COST * (_SHIFT > 0))
-        norms = np.einsum("vii->vi", gram)
-        self._distances = (norms[:, :m, None] + norms[:, None] - 2 * gram[:, :m]).clip(0)
+        self.centres = source.measure(clusters.centres - source.origin)
+        self.means = source.measure(source.means - source.origin)
+        self.anchors = ANCHOR * anchors / np.sqrt(np.maximum(anchors.sum(axis=1, keepdims=True), 1))
+        both, n_clusters = np.r_[self.centres, self.means], len(self.centres)
+        self._products = both @ both.T
+        self._noise = np.sum(source.measure(clusters.residuals) ** 2) / len(clusters.residuals)
+        self._expected_noise = source.scatter + EXTRA_NOISE
+        self._shares = np.bincount(clusters.labels, minlength=n_clusters) / len(clusters.labels)
+        self._single, self._unknown = logit(priors).clip(-1e6, 1e6) / DIMENSIONS
+        self._single += SPREAD_COST * np.log(
+            ONE_CLASS_SPREAD / (0.1 if spread is None else spread + 0.02)
+        )
+        self._unknown -= UNKNOWN_COST
+        if spread is None:
+            self._weights, self._source_shares = np.ones(n_clusters), 0 * source.shares
+            self._unknown -= UNKNOWN_GROUP_COST
+            self.anchors *= 10
+            self._expected_noise = (
+                source.scatter * clusters.sizes.sum() / len(clusters.labels) + EXTRA_NOISE
+            )
+        else:
+            # Each cluster counts about once, so a rare class has a say; but a few rows are noisy.
+            weights = clusters.sizes / (clusters.sizes + SMALL * clusters.sizes.mean())
+            self._weights, self._source_shares = weights / weights.mean(), source.shares
 
-    def posterior(self, known: NDArray, sizes: NDArray) -> tuple[NDArray, float]:
-        """Return each target cluster's probability of each class, and last of "unknown".
+    def log_posterior(self, labellings: NDArray) -> NDArray:
+        """Return that of each labelling, up to a constant."""
+        members = (labellings[:, None] == np.arange(len(self.means) + 1)[:, None]).astype(float)
+        counts = members @ self._weights
+        anchored = self.anchors[np.arange(len(self.centres)), labellings].sum(axis=1)
+        prior = self._log_prior(counts, members[:, :-1] @ self._shares) + anchored
+        return DIMENSIONS * (prior - self._deviance(members, counts) / 2)
 
-        With them comes the probability that all are one class. `known` holds the class of each
-        anchored cluster, else -1. A beam search assigns one cluster after another, anchors and the
-        largest `sizes` first, and sums over the assignments that it ends with.
-        """
-        m, k, n_classes = len(known), len(self.classes), self.classes.max() + 1
-        distances = np.tensordot(self.weights, self._distances, 1)
-        between, to_source = distances[:, :m], distances[:, m:]
-        repeats = RARE + np.exp(-between / TWINS) + np.exp(-sizes / sizes.max() / STRAY)[:, None]
-        lines = np.full((1, m), -1)
-        with np.errstate(divide="ignore"):
-            priors = np.log([[1 - self.single_prior, self.single_prior, RARE]])
-        for step, i in enumerate(np.lexsort((-sizes, known < 0)), start=1):
-            options = np.flatnonzero(self.classes == known[i])
-            if known[i] < 0:
-                nearest = np.argsort([to_source[i], to_source[i] - to_source.mean(axis=0)])
-                options = np.union1d(nearest[:, :SHORTLIST], [k])
-            priors = priors[:, None] + self._log_prior(lines, repeats[i])[:, options]
-            priors, lines = priors.reshape(-1, 3), lines.repeat(len(options), axis=0)
-            lines[:, i] = np.resize(options, len(lines))
-            scores = np.logaddexp.reduce(priors, axis=1) + self._log_likelihood(lines)
-            best = np.argsort(-scores, kind="stable")[: BEAM if step < m else None]
-            lines, priors = lines[best], priors[best]
-        classes = np.r_[self.classes, n_classes][lines]
-        weights = softmax(scores[best])
-        single = weights @ np.all(classes == classes[:, :1], axis=1)
-        return np.tensordot(weights, np.eye(n_classes + 1)[classes], 1), float(single)
+    def _log_prior(self, counts: NDArray, shares: NDArray) -> NDArray:
+        """Favour few classes, or the source's class mix among the rows of known conditions."""
+        entropy = -row_products(counts, np.log(np.maximum(counts, 1e-12) / len(self.centres)))
+        overlap = np.sqrt(shares) @ np.sqrt(self._source_shares)
+        hellinger = 1 - overlap / np.sqrt(shares.sum(axis=1) + 1e-12)
+        return (
+            np.logaddexp(0, SAME_MIX - MIX_COST * hellinger) * shares.sum(axis=1) ** KN
+            - ENTROPY_COST * entropy
+            + self._single * (np.count_nonzero(counts, axis=1) == 1)
+            + self._unknown * (counts[:, -1] > 0)
+        )
 
-    def residuals(self, posterior: NDArray) -> tuple[NDArray, NDArray]:
-        """Return each view's mean squared step from the likeliest partners, and squared mean step.
+    def _deviance(self, members: NDArray, counts: NDArray) -> NDArray:
+        """Return -2 log likelihood for each dimension at the likeliest ρ. Overwrites `members`."""
+        n_clusters, present = len(self.centres), counts > 0
+        (tt, ts), (_, ss) = (
+            np.hsplit(part, [n_clusters]) for part in np.vsplit(self._products, [n_clusters])
+        )
+        n_labels, known = present.sum(axis=1), present[:, :-1].astype(float)
+        n_known, inverse = known.sum(axis=1), present / np.maximum(counts, 1e-12)
+        divisor = np.maximum(n_known, 1)
+        # Each label's mean, and the mean of the known ones, as weights of the clusters
+        members *= self._weights
+        members *= inverse[:, :, None]
+        flat = members.reshape(-1, n_clusters)
+        squares = row_products(flat @ tt, flat).reshape(counts.shape)
+        middle, partner = (
+            np.einsum("lck->lk", members[:, :-1]) / divisor[:, None],
+            known / divisor[:, None],
+        )
 
-        Unknown clusters take no part.
-        """
-        m, own = len(posterior), posterior[:, :-1].argmax(axis=1)[:, None] == self.classes
-        to_source = np.tensordot(self.weights, self._distances[:, :, m:], 1)
-        partners = m + np.where(own, to_source, np.inf).argmin(axis=1)
-        known = posterior[:, :-1].sum(axis=1) + 1e-9
-        known /= known.sum()
-        shift = np.r_[known, -np.bincount(partners - m, known, len(self.classes))]
-        return self._distances[:, np.arange(m), partners] @ known, shift @ self._gram @ shift
+        freedom = n_clusters - n_labels
+        within = (
+            self._weights @ tt.diagonal() - row_products(squares, counts) + freedom * self._noise
+        )
+        deviance, noise = _fit_variance(
+            np.maximum(within, LEAST * freedom * self._expected_noise),
+            freedom,
+            self._expected_noise,
+        )
 
-    def _log_prior(self, lines: NDArray, repeats: NDArray) -> NDArray:
-        """Return, for each assignment, each next choice's log prior in each part of the mixture.
+        powers = np.c_[SCALES**0, -2 * SCALES, SCALES**2]  # |t - ρ s|² from t·t, t·s and s·s
+        shift = powers @ [
+            row_products(middle @ tt, middle),
+            row_products(middle @ ts, partner),
+            row_products(partner @ ss, partner),
+        ]
+        total = powers @ [
+            row_products(squares[:, :-1], known),
+            np.einsum("lck,kc->l", members[:, :-1], ts),
+            known @ ss.diagonal(),
+        ]
+        expected = DEVIATION + noise * inverse.sum(axis=1) / n_labels
+        part, deviation = _fit_variance(total - n_known * shift, divisor - 1, expected)
+        deviance = (
+            deviance
+            + part
+            + _fit_variance(shift, n_known > 0, SHIFT + deviation / divisor, SHIFT_FREEDOM)[0]
+        )
 
-        `repeats` weighs the choice of a source cluster that each other target cluster has.
-        """
-        k, shares = len(self.classes), 1 / np.bincount(self.classes)[self.classes]
-        taken, placed = lines[:, :, None] == np.arange(k), lines[0] >= 0
-        prior = np.full((len(lines), k + 1, 3), float(self.unknown_prior))
-        prior[:, :k] = (1 - self.unknown_prior) * shares[:, None] / shares.sum()
-        prior[:, :k, 0] *= np.where(taken.any(axis=1), np.max(taken * repeats[:, None], axis=1), 1)
-        prior[np.sum(lines == k, axis=1) >= len(placed) - k, k, 0] *= SPARE
-        left = max(0, 1 - placed.sum() / k)
-        prior[..., 0] /= left + self.unknown_prior + repeats[placed].max(initial=0)
-        if placed.any():
-            class_of = np.r_[self.classes, -1]
-            prior[..., 1] = (class_of[lines.max(axis=1), None] == class_of) * np.r_[shares, 1]
-        return np.log(prior + np.finfo(float).tiny)
+        apart = (members[:, -1] - middle) * present[:, -1:]
+        deviance += _fit_variance(
+            row_products(apart @ tt, apart),
+            present[:, -1],
+            APART * SCALES**2 + deviation,
+            SHIFT_FREEDOM,
+        )[0]
+        return np.min(deviance + 2 * SCALE_COST * np.log(SCALES) ** 2, axis=0)
 
-    def _log_likelihood(self, lines: NDArray) -> NDArray:
-        """Return that of each assignment, with the shift integrated out."""
-        (n, m), k, grams = lines.shape, len(self.classes), self._grams
-        unknown = lines == k
-        known, partners = (lines >= 0) & ~unknown, m + lines.clip(0, k - 1)
-        # Three sums of centres: the known target clusters, the unknown ones, and the partners.
-        sums = np.zeros((3, n, m + k))
-        sums[0, :, :m], sums[1, :, :m] = known, unknown
-        np.add.at(sums[2], (np.nonzero(known)[0], partners[known]), 1)
-        products = (sums @ grams[:, None]).transpose(0, 2, 1, 3) @ sums.transpose(1, 2, 0)
-        squares = (sums @ np.einsum("vjj->jv", grams)).T
-        paired = np.sum(grams[:, np.arange(m), partners] * known, axis=2, keepdims=True)
 
-        precisions = p, q = 1 / np.array([_DEVIATION, _DEVIATION + _RHO**2])
-        factors, shift = np.array([p, q, -p * _RHO]), _SHIFT * _DEVIATION
-        counts = np.c_[known.sum(axis=1), unknown.sum(axis=1)]
-        pooled = 1 + shift * (counts @ precisions)
-        deviance = np.dstack([squares, paired]) @ np.array([p, q, p * _RHO**2, -2 * p * _RHO])
-        shared = products.reshape(-1, n, 9) @ (factors[:, None] * factors).reshape(9, -1)
-        deviance -= shared * (shift / pooled)
-        deviance += np.log(pooled) - counts @ np.log(precisions)
-        return -self._dimensions / 2 @ np.min(deviance + self._penalties[:, None], axis=2)
+def _fit_variance(
+    squares: NDArray, count: NDArray, expected: NDArray | float, belief: float = FREEDOM
+) -> tuple[NDArray, NDArray]:
+    """Return the deviance of `count` values with this sum of `squares`, and their variance."""
+    variance = (belief * expected + np.maximum(squares, 0)) / (belief + count)
+    return (belief + count) * np.log(variance) - belief * np.log(expected) + count, variance

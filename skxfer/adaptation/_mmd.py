@@ -8,32 +8,20 @@ from skxfer._a_distance import held_out_a_distance
 BALANCE_ROWS = 100
 
 
-def mmd_terms(
-    source_counts: NDArray,
-    group_counts: NDArray,
-    group_classes: NDArray,
-    balance: float,
-    *,
-    same_mix: bool,
-) -> NDArray:
-    """Return V with ``V Vᵀ = (1 - μ) C M₀ + μ Σ M_c``.
+def mmd_terms(source_counts: NDArray, target_counts: NDArray, balance: float) -> NDArray:
+    """Return V with ``V Vᵀ = (1 - μ) C M₀ + μ Σ M_c``, from each class's number of rows.
 
-    The target's rows come in groups, each of one class and with a term of its own. V is constant
-    within each, so it has one line for each source class and then one for each group. Unless
-    `same_mix`, the source is reweighted to the target's class shares, and so are the terms.
+    V is constant within a class of a domain, so it has one line for each class of the source and
+    then one for each class of the target.
     """
-    n_classes, n_groups = len(source_counts), len(group_counts)
-    by_group = np.concatenate([np.eye(n_classes)[:, group_classes], -np.eye(n_groups)])
-    by_group /= np.concatenate([source_counts, group_counts])[:, None]
-    if same_mix:
-        means = [1 / source_counts.sum(), -1 / group_counts.sum()]
-        marginal = np.repeat(means, [n_classes, n_groups])
-    else:
-        shares = group_counts / group_counts.sum()
-        marginal = by_group @ shares
-        by_group *= np.sqrt(n_classes * shares)
+    n_classes = len(source_counts)
+    by_class = np.r_[np.diag(1 / source_counts), -np.diag(1 / target_counts.clip(1))]
+    marginal = np.repeat([1 / source_counts.sum(), -1 / target_counts.sum()], n_classes)
     return np.column_stack(
-        [np.sqrt((1 - balance) * n_classes) * marginal, np.sqrt(balance) * by_group]
+        [
+            np.sqrt((1 - balance) * n_classes) * marginal,
+            np.sqrt(balance) * by_class[:, target_counts > 0],
+        ]
     )
 
 

@@ -152,9 +152,13 @@ def test_history_follows_the_passes(blobs, capsys):
     assert capsys.readouterr().out.count("[MKJDA] pass") == model.n_iter_ > 1
 
 
-def test_a_higher_regularization_leaves_more_mmd(blobs):
-    low, high = (fit(*blobs(), regularization=value).history_["mmd"][-1] for value in (0.01, 1e6))
-    assert low < 0.01 < 0.2 < high
+@both_priors
+def test_a_higher_regularization_leaves_more_mmd(blobs, prior):
+    X_s, y_s, X_t, y_t = blobs()
+    X_t += np.random.default_rng(0).normal(size=(4, 24))[y_t]
+    models = (fit(X_s, y_s, X_t, regularization=value, target_prior=prior) for value in (0.01, 1e6))
+    low, high = (model.history_["mmd"][-1] for model in models)
+    assert low < high / 2
 
 
 def test_score_skips_unlabelled_rows(blobs):
@@ -186,7 +190,7 @@ def test_a_view_that_does_not_transfer_loses_weight(blobs):
         ({"kernel_weights": [1, -1]}, "none negative"),
         ({"views": [[99]]}, "of the 24 columns"),
         ({"view_weights": [1, 1]}, "must hold 1 numbers"),
-        ({"init": "kmeans"}, "init must be a ConditionMatcher"),
+        ({"init": "kmeans"}, "init must be a classifier"),
         ({"estimator": LinearRegression()}, "must be a classifier"),
     ],
 )

@@ -1,0 +1,234 @@
+"""All domains of a fit: the sources pooled, and each target matched to them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skxfer._arrays import group_means, group_sums
+from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._kernels import squared_distances
+from skxfer._sampling import balanced_head
+from skxfer.adaptation import _weighting
+from skxfer.adaptation._clusters import SAMPLE_SIZE
+from skxfer.adaptation._likelihood import Priors
+from skxfer.adaptation._match import Match, match_target
+from skxfer.adaptation._novelty import Reach
+from skxfer.adaptation._reduction import Reduction
+from skxfer.adaptation._rows import Rows
+from skxfer.adaptation._source import Source
+from skxfer.domains import target_mask
+
+DOMAIN_SAMPLE = 1024  # rows of the sources, and of the targets, that set the reduction
+SOURCE_ODDS = 10  # in variances of the noise, by which a row must lie nearer to a source
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """The rows of a fit in reduced coordinates: a sample of the sources, and all of the targets.
+
+    `chosen` holds the sample's row numbers, and `sets` tells which class of which source each is.
+    Those sets have `domains` and `classes`.
+    """
+
+    reduction: Reduction
+    source: NDArray
+    target: NDArray
+    chosen: NDArray
+    sets: NDArray
+    domains: NDArray
+    classes: NDArray
+
+
+class Matching:
+    """The clusters of all domains in one table. Each class of each source is one, and comes first.
+
+    For each cluster there is its place among the `centres`, in the coordinates of `reduction`; its
+    `means` in the columns of X; its `proba` of each class, and last of an unknown condition; its
+    `purity`; its domain, among `domains`; and, for a source, the `shifts` to the pooled `source`.
+    `labels` holds the cluster of each target row of the fit, and -1 for the others.
+    """
+
+    def __init__(
+        self, X: NDArray, rows: Rows, reduced: Reduced, best_source: float, priors: Priors
+    ) -> None:
+        self.reduction, n_classes = reduced.reduction, len(rows.classes)
+        means = group_means(reduced.source, reduced.sets)
+        shifts = _source_shifts(means, reduced, best_source) * bool(len(rows.target))
+        shares = np.bincount(rows.codes[rows.source]) / len(rows.source)
+        self.source = Source(
+            reduced.source - shifts[reduced.sets], rows.codes[reduced.chosen], shares
+        )
+        self.labels = np.full(len(X), -1)
+        self.matches: dict[float, tuple[range, Match]] = {}
+        lines = [
+            (means, np.eye(n_classes + 1)[reduced.classes], np.ones(len(means)), reduced.domains)
+        ]
+        start = len(means)
+        for members, match, clusters in _match_each(self.source, rows, reduced.target, priors):
+            places = range(start, start := start + len(match.centres))
+            self.labels[members] = places.start + clusters
+            self.matches[rows.domains[members[0]]] = places, match
+            domains = np.full(len(places), rows.domains[members[0]])
+            lines.append((match.centres, match.posterior, match.purity, domains))
+        self.centres, self.proba, self.purity, self.domains = map(
+            np.concatenate, zip(*lines, strict=True)
+        )
+        self.is_source = np.arange(start) < len(means)
+        self.shifts = np.r_[shifts, np.zeros_like(self.centres[len(means) :])]
+        self._describe(X, rows, reduced)
+
+    def locate(self, reduced: NDArray, sample_domain: ArrayLike | None) -> NDArray[np.intp]:
+        """Return the nearest cluster of each row, among those of its domain if the fit had that.
+
+        A row of no stated domain is taken to be of a target, unless it is clearly of a source.
+        """
+        if sample_domain is not None:
+            in_target = target_mask(np.zeros(len(reduced)), sample_domain)
+        handicaps = SOURCE_ODDS * self.reduction.noise * self.is_source
+        centres, found = self.centres.astype(reduced.dtype), np.empty(len(reduced), np.intp)
+        for block in row_blocks(len(reduced), len(centres), CACHE_SIZED):
+            distances = squared_distances(reduced[block], centres) + handicaps
+            if sample_domain is not None:
+                misses = 2 * (in_target[block, None] == self.is_source)
+                misses += np.ravel(sample_domain)[block, None] != self.domains
+                distances[misses > misses.min(axis=1, keepdims=True)] = np.inf
+            found[block] = distances.argmin(axis=1)
+        return found
+
+    def first_proba(self, reduced: NDArray, clusters: NDArray, unadapted: Any = None) -> NDArray:
+        """Return the class probabilities of rows that lie in these `clusters`."""
+        proba = np.empty((len(reduced), len(self.source.means)))
+        for block in row_blocks(len(reduced), len(self.source.rows)):
+            rows, own, out = reduced[block], clusters[block], proba[block]
+            if (inside := self.is_source[own]).any():
+                out[inside] = self.source.proba(rows[inside] - self.shifts[own[inside]])
+            for places, match in self.matches.values():
+                if (inside := (own >= places.start) & (own < places.stop)).any():
+                    out[inside] = match.proba(
+                        self.source,
+                        rows[inside],
+                        own[inside] - places.start,
+                        unadapted or self.source.proba,
+                    )
+        return proba
+
+    def known(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:
+        """Return the probability that each row lies within a cluster of a known condition."""
+        clusters = self.locate(self.reduction(X), sample_domain)
+        return self.proba[clusters, :-1].sum(axis=1).clip(0, 1) * self._reach.inside(X)
+
+    def _describe(self, X: NDArray, rows: Rows, reduced: Reduced) -> None:
+        """Find the mean and the reach of each cluster in the columns of X, from a sample."""
+        size = max(SAMPLE_SIZE, 8 * len(self.centres))
+        head = balanced_head(reduced.sets, size)
+        target = rows.target[balanced_head(self.labels[rows.target], size)]
+        sample = X[np.r_[reduced.chosen[head], target]]
+        clusters = np.r_[reduced.sets[head], self.labels[target]]
+        sizes = np.bincount(clusters, minlength=len(self.centres))
+        self.means = group_sums(sample, clusters, len(sizes)) / np.maximum(sizes, 1)[:, None]
+        self.class_means = group_means(self.means[self.is_source], reduced.classes)
+        self.has_target_rows = (sizes > 0) & ~self.is_source
+        # A class that a target lacks is expected at the shift that its other classes show.
+        for places, match in self.matches.values():
+            means, seen = self.means[places.start : places.stop], sizes[places] > 0
+            proba = match.posterior[:, :-1]
+            steps = (
+                proba[seen].sum(axis=1) @ means[seen] - proba[seen].sum(axis=0) @ self.class_means
+            )
+            means[~seen] = proba[~seen] @ self.class_means + steps / (proba[seen].sum() + 1e-9)
+        self._reach = Reach(self.reduction, self.class_means, self.means, sample, clusters)
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """A `matching`, its weights, and the reduced rows of the targets, in the order of the fit."""
+
+    matching: Matching
+    source_weights: NDArray
+    view_weights: NDArray
+    target: NDArray
+
+
+def match_domains(
+    X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray, priors: Priors
+) -> Matched:
+    """Match the targets. Several sources or views are first tried, and weighted by the result."""
+    sources = np.unique(rows.domains[rows.domains >= 0])
+    reduced, misfits = _reduce(X, rows, views, view_weights), np.zeros(max(1, len(sources)))
+    if len(rows.target) and len(sources) > 1:
+        misfits = np.array([_misfit(source, rows, reduced, priors) for source in sources])
+    weights = _weighting.source_weights(misfits)
+    if np.ptp(weights):
+        # Anchors that stand in for a class count as a source of their own.
+        domains = rows.domains[rows.source]
+        places = np.where(domains >= 0, np.searchsorted(sources, domains), len(sources))
+        kept = _weighting.kept_rows(np.r_[weights, 1], places, rows.codes[rows.source])
+        rows = replace(rows, source=rows.source[kept])
+        reduced = _reduce(X, rows, views, view_weights)
+    best = sources[weights.argmax()] if len(sources) else -1
+    matching = Matching(X, rows, reduced, best, priors)
+    if len(rows.target) and np.count_nonzero(view_weights) > 1:
+        seen = matching.has_target_rows
+        facts = matching.class_means, matching.means[seen], matching.proba[seen, :-1]
+        view_weights = _weighting.view_weights(view_weights, views, *facts)
+        reduced = _reduce(X, rows, views, view_weights)
+        matching = Matching(X, rows, reduced, best, priors)
+    return Matched(matching, weights, view_weights, reduced.target)
+
+
+def _reduce(X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray) -> Reduced:
+    n_classes = len(rows.classes)
+    domains, places = np.unique(rows.domains[rows.source].clip(-1), return_inverse=True)
+    keys, sets = np.unique(places * n_classes + rows.codes[rows.source], return_inverse=True)
+    head = balanced_head(sets, max(DOMAIN_SAMPLE, 32 * len(keys)))
+    chosen, (target, rest) = rows.source[head], np.split(rows.target, [DOMAIN_SAMPLE])
+    every = np.r_[sets[head], len(keys) + np.unique(rows.domains[target], return_inverse=True)[1]]
+    reduction, sample = Reduction.fit(
+        X[np.r_[chosen, target]], every, len(head), views, view_weights
+    )
+    target = np.r_[sample[len(head) :].astype(X.dtype), reduction(X, rest)]
+    kinds = domains[keys // n_classes], keys % n_classes
+    return Reduced(reduction, sample[: len(head)], target, chosen, sets[head], *kinds)
+
+
+def _match_each(
+    source: Source, rows: Rows, target: NDArray, priors: Priors
+) -> Iterator[tuple[NDArray, Match, NDArray]]:
+    """Yield each target's row numbers, its match, and the cluster of each row."""
+    domains = rows.domains[rows.target]
+    for domain in np.unique(domains):
+        members = rows.target[inside := domains == domain]
+        groups = None if rows.groups is None else rows.groups[members]
+        yield members, *match_target(source, target[inside], rows.codes[members], groups, priors)
+
+
+def _misfit(domain: float, rows: Rows, reduced: Reduced, priors: Priors) -> float:
+    """Match the targets to one source alone, and return the mean of what is left."""
+    if not (own := reduced.domains[reduced.sets] == domain).any():
+        return np.inf
+    classes, codes = np.unique(rows.codes[reduced.chosen[own]], return_inverse=True)
+    source = Source(reduced.source[own], codes, np.bincount(codes) / len(codes))
+    anchors = np.where(np.isin(rows.codes, classes), np.searchsorted(classes, rows.codes), -1)
+    total = 0.0
+    for _, match, clusters in _match_each(
+        source, replace(rows, codes=anchors), reduced.target, priors
+    ):
+        shares = np.bincount(clusters, minlength=len(match.centres)) / len(clusters)
+        partners = source.means[match.posterior[:, :-1].argmax(axis=1)]
+        total += len(clusters) * _weighting.source_misfit(match.centres, partners, shares)
+    return total / len(rows.target)
+
+
+def _source_shifts(means: NDArray, reduced: Reduced, best: float) -> NDArray:
+    """Return each source's mean step from the `best` one, over the classes that both have."""
+    shifts, in_best = np.zeros_like(means), reduced.domains == best
+    for domain in set(reduced.domains[(reduced.domains >= 0) & ~in_best]):
+        own = reduced.domains == domain
+        pair = reduced.classes[own], reduced.classes[in_best]
+        shared, mine, theirs = np.intersect1d(*pair, return_indices=True)
+        if len(shared):
+            shifts[own] = np.mean(means[own][mine] - means[in_best][theirs], axis=0)
+    return shifts
