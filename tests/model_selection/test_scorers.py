@@ -255,13 +255,12 @@ def test_a_source_of_one_class_is_an_error(recordings, scorer):
 
 @both
 def test_an_estimator_on_recordings_is_scored_on_its_own_features(recordings, scorer):
-    class Crossed(ByName):
+    class WithFeatures(ByName):
         def transform(self, X):
-            swapped = {"inner": "outer", "outer": "inner"}
-            names = [r.name if r.label else swapped.get(r.name, r.name) for r in X]
-            return np.equal.outer(names, ["normal", "inner", "outer"]).astype(float)
+            return np.array([[r.name == "inner", r.name == "outer"] for r in X], float)
 
-    assert scorer(ByName(), recordings) > scorer(Crossed(), recordings) + 0.2
+    assert scorer(WithFeatures(), recordings) == pytest.approx(0, abs=1e-6)
+    assert scorer(ByName(), recordings) < -0.1
 
 
 @both
