@@ -1,5 +1,7 @@
 """The correlation shift that remains once the source is moved as a candidate's labels imply."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
@@ -10,18 +12,33 @@ from skxfer.metrics import correlation_shift_samples
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
 # tell right labels from the same clusters under other names.
-MOVED_SHARE = 2 / 3
+MOVED_SHARE = 0.9
 
 
-def principal_components(source: NDArray, target: NDArray) -> tuple[NDArray, NDArray]:
-    """Return both domains on the leading axes of the variance within them."""
-    origin = source.mean(axis=0)
-    source, target = source - origin, target - origin
-    if source.shape[1] <= N_COMPONENTS:
-        return source, target
-    within = np.concatenate([source, target - target.mean(axis=0)])
-    axes = randomized_svd(within, N_COMPONENTS, n_iter=2, random_state=0)[2].T
-    return source @ axes, target @ axes
+def whitened_components(features: NDArray, codes: NDArray[np.intp]) -> list[NDArray]:
+    """Return the source's rows, which come first and have the `codes`, and then the target's.
+
+    They are on the leading axes of the variance within each domain. As in a shrunk linear
+    discriminant, a direction counts for less the more the source's classes scatter along it.
+    """
+    rows = _whitened(features.tobytes(), features.dtype, features.shape, tuple(codes.tolist()))
+    return np.split(rows, [len(codes)])
+
+
+# Candidates that differ only in their classifier bring the same features, fold by fold. The cache
+# belongs to the module, because parallel workers get a new copy of the scorer with each task.
+@lru_cache(maxsize=10)
+def _whitened(data: bytes, dtype: np.dtype, shape: tuple[int, int], labels: tuple) -> NDArray:
+    X, codes, n_source = np.frombuffer(data, dtype).reshape(shape), np.array(labels), len(labels)
+    X = X - X[:n_source].mean(axis=0)
+    if X.shape[1] > N_COMPONENTS:
+        within = np.concatenate([X[:n_source], X[n_source:] - X[n_source:].mean(axis=0)])
+        X = X @ randomized_svd(within, N_COMPONENTS, n_iter=2, random_state=0)[2].T
+    X = X.astype(np.float64)
+    residuals = X[:n_source] - group_means(X[:n_source], codes)[codes]
+    scatter = residuals.T @ residuals
+    scatter += (np.trace(scatter) / len(scatter) or 1) * np.eye(len(scatter))
+    return X @ np.linalg.inv(np.linalg.cholesky(scatter)).T
 
 
 def remaining_shift(

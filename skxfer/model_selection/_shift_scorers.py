@@ -14,8 +14,8 @@ from skxfer.model_selection._features import features_to_compare, split_pipeline
 from skxfer.model_selection._fold import NO_TARGET, read_fold, score_request, take
 from skxfer.model_selection._remaining_shift import (
     new_condition_shift,
-    principal_components,
     remaining_shift,
+    whitened_components,
 )
 
 
@@ -24,14 +24,15 @@ class CSMScorer:
     """Score a classifier on the target, without its labels.
 
     Pass it as ``scoring=``. The score is minus the :func:`~skxfer.metrics.correlation_shift` of the
-    target's rows to their predicted classes, after each source class has been moved two thirds of
+    target's rows to their predicted classes, after each source class has been moved nine tenths of
     the way to the rows that are predicted as it::
 
-        moved source row = row + ⅔ (mean of the rows predicted as its class - mean of its class)
+        moved source row = row + 0.9 (mean of the rows predicted as its class - mean of its class)
         score = -correlation_shift(moved source, target, y_source=labels, y_target=predictions)
 
     So it is high when the predictions follow the target's own clusters, and give each cluster a
-    class that lies near it. Distances are taken on 30 principal components.
+    class that lies near it. Distances are taken on 30 principal components, whitened by the shrunk
+    covariance within the source's classes.
 
     Every target row is taken to be of one of the source's classes. Where some may not be, use
     :class:`HTMScorer`.
@@ -132,7 +133,7 @@ class CSMScorer:
         for step in steps:
             seen = step.transform(seen)
         features = features_to_compare(self.representation, classifier, sample, seen, labels[kept])
-        source_rows, target_rows = principal_components(*np.split(features, [len(kept)]))
+        source_rows, target_rows = whitened_components(features, codes[kept])
         asked = take(seen, np.arange(len(kept), len(features)))
         predicted = self._predict(classifier, asked, classes)
         return -self._shift(source_rows, codes[kept], target_rows, predicted)

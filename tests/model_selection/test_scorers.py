@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_array_equal
+from scipy.linalg import sqrtm
 from scipy.signal import resample_poly
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.covariance import shrunk_covariance
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
@@ -51,10 +53,11 @@ def test_adapting_beats_staying_with_the_nearest_class(blobs, scorer):
 def test_the_score_is_the_stated_formula(blobs):
     X_s, y_s, X_t, y_t = blobs(target=(30, 30, 30))
     X, y = stack_domains(X_s, y_s, X_t)
-    moved = X_s.copy()
+    moved, residuals = X_s.copy(), X_s - [X_s[y_s == label].mean(0) for label in y_s]
     for label in range(3):
-        moved[y_s == label] += 2 / 3 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
-    csm = correlation_shift(moved, X_t, y_source=y_s, y_target=y_t)
+        moved[y_s == label] += 0.9 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
+    whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
+    csm = correlation_shift(moved @ whiten, X_t @ whiten, y_source=y_s, y_target=y_t)
     assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(-csm)
     assert HTMScorer(alpha=0.5)(Fixed(X_t, y_t), X, y) == pytest.approx(-csm / 2)
 
