@@ -1,24 +1,26 @@
 """How much accuracy each label-free scorer loses against the best candidate of a search.
 
-Every scorer chooses among the same 36 fitted pipelines, on each real task with a balanced target
-and with one that lacks classes. Target labels are read only to grade the choices. With --unseen
-the source lacks a class, and the candidates differ in how readily they flag a new condition.
+Every scorer chooses among the same twelve fitted classifiers, on each task with the whole target
+and with half of its classes. Target labels are read only to grade the choices.
 """
 
 import argparse
 import timeit
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from itertools import cycle, permutations
 from time import process_time
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import skada.metrics
-from rigs import tasks_by_rig
+from rigs import bearing_segments, tasks_by_rig, window_features
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline, make_pipeline
-from tasks import GRID, RIGS, Task, cwru
+from tasks import GRID, cwru
 
 from skxfer import (
     CSMScorer,
@@ -26,18 +28,16 @@ from skxfer import (
     MKJDAClassifier,
     SpectrumTransformer,
     StatisticalFilter,
+    cross_domain_validate,
     stack_domains,
 )
-from skxfer.adaptation import ConditionMatcher
-from skxfer.datasets import simulate_domain
 from skxfer.model_selection import TransductiveSplit
-from skxfer.signal import make_windows
+from skxfer.signal import FaultEvidenceTransformer, make_windows
 
-WINDOW = 1024
-ROWS = 120  # in a balanced domain, or more if a class would have fewer than MIN_ROWS
-MIN_ROWS = 16
-UNSEEN_GRID = {"init__unknown_prior": [1e-9, 0.002, 0.5, 0.99], "n_components": [2, 15]}
-OURS = {"CSMScorer": CSMScorer(), "HTMScorer": HTMScorer()}
+CANDIDATES = {"regularization": [0.001, 10], "n_components": [3, 30], "bandwidth": [0.05, 1, 5]}
+UNSEEN_CANDIDATES = {"novelty_threshold": [0, 0.01, 0.5, 0.99, 1], "n_components": [3, 30]}
+MOVED_SHARES = (0.5, 0.67, 0.8, 0.9, 1.0)  # among which the scorers' 0.9 was chosen
+BETWEEN_RIGS = ["across rigs", "across rigs, orders"]
 PEERS = {
     "skada importance weighted": skada.metrics.ImportanceWeightedScorer(),
     "skada prediction entropy": skada.metrics.PredictionEntropyScorer(),
@@ -66,96 +66,82 @@ class ForSkada(Pipeline):
         return np.average(self.predict(X) == y, weights=sample_weight)
 
 
-def simulated_tasks() -> list[Task]:
-    """Pairs of machines with other resonances, at the same speed or a lower one."""
-    return [
-        (simulate_domain(machine=20 + i), simulate_domain(machine=30 + i, rpm=rpm))
-        for i, rpm in enumerate((1800, 1750, 1500) * 2)
+def problems(rng: np.random.Generator) -> Iterator[tuple]:
+    """Yield each task's rig, its rows, their classes, and which rows are the target's."""
+    kinds = cycle(["spectra", "at -4 dB", "statistics"])
+    for rig, tasks in tasks_by_rig().items():
+        for features, y, is_target in (window_features(task, rng) for task in tasks):
+            yield rig, features[next(kinds)], y, is_target
+    rigs = [
+        (FaultEvidenceTransformer().fit_transform(segments), [s.label for s in segments])
+        for segments in bearing_segments().values()
     ]
+    for (S, y_source), (T, y_target) in permutations(rigs, 2):
+        y, is_target = np.unique(y_source + y_target, return_inverse=True)[1], [False, True]
+        yield "across rigs, orders", np.r_[S, T], y, np.repeat(is_target, [len(S), len(T)])
 
 
-def problems(task: Task, rng: np.random.Generator, unseen: bool) -> Iterator[tuple]:
-    """Yield stacked spectra, their labels and the hidden target labels, -1 for a new class."""
-    source, target = task
-    windows = make_windows([*source, *target], WINDOW)
-    codes = np.unique(windows.labels, return_inverse=True)[1]
-    in_target = windows.recording >= len(source)
-    taught, present = np.unique(codes[~in_target]), np.unique(codes[in_target])
-    size = max(MIN_ROWS, ROWS // len(taught))
-
-    def draw(side, wanted):
-        pools = [np.flatnonzero(side & (codes == code)) for code in wanted]
-        return np.concatenate([rng.permutation(pool)[:size] for pool in pools])
-
-    mixes = [present, rng.permutation(present)[: min(2, len(present) - 1)]]
-    if unseen:
-        taught, mixes = np.setdiff1d(taught, rng.choice(present)), mixes[:1]
-    for wanted in mixes if len(taught) > 1 else []:
-        labelled, hidden = draw(~in_target, taught), draw(in_target, wanted)
-        X, y = stack_domains(windows.X[labelled], codes[labelled], windows.X[hidden])
-        truth = np.where(np.isin(codes[hidden], taught), codes[hidden], -1)
-        yield SpectrumTransformer().fit_transform(X), y, truth
+def class_mixes(X, y, is_target, rng: np.random.Generator, unseen: bool) -> Iterator[tuple]:
+    """Yield stacked rows, their marked labels, and the target's labels, with -1 for a new class."""
+    present = rng.permutation(np.unique(y[is_target]))
+    source = ~is_target & (y != present[0]) if unseen else ~is_target
+    for kept in [present] if unseen else [present, present[: max(1, len(present) // 2)]]:
+        target = is_target & np.isin(y, kept)
+        if len(set(y[source])) > 1:
+            truth = np.where(np.isin(y[target], y[source]), y[target], -1)
+            yield *stack_domains(X[source], y[source], X[target]), truth
 
 
-def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict[str, Callable]) -> dict:
-    """Return the points of accuracy that each scorer's choice loses to the best candidate."""
-    unseen, domain = classifier.init is not None, np.where(y < 0, -2, 1)
-    accuracy, scores = [], {name: [] for name in OURS | peers}
-    for parameters in ParameterGrid(UNSEEN_GRID if unseen else GRID):
-        fitted = clone(classifier).set_params(**parameters).fit(X, y)
-        predicted = fitted.predict(X[y < 0])
-        if unseen:
-            predicted[fitted.predict_novelty(X[y < 0])] = -1
-        accuracy.append(100 * np.mean(predicted == truth))
-        for name, scorer in OURS.items():
-            scores[name].append(scorer(fitted, X, y))
-        wrapped = ForSkada([("mkjda", fitted.set_score_request(sample_weight=True))])
-        for name, scorer in peers.items():
-            with warnings.catch_warnings(action="ignore"):
-                scores[name].append(scorer(wrapped, X, y, sample_domain=domain))
-    lost = np.max(accuracy) - np.array(accuracy)
-    result = {"random choice": lost.mean()}
+def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) -> dict:
+    """Return the points of accuracy that each way of choosing loses to the best candidate."""
+
+    def accuracy(model: MKJDAClassifier) -> float:
+        is_new = unseen and model.predict_novelty(X[y < 0])
+        return 100 * np.mean(np.where(is_new, -1, model.predict(X[y < 0])) == truth)
+
+    grid = ParameterGrid(UNSEEN_CANDIDATES if unseen else CANDIDATES)
+    models = [clone(classifier).set_params(**settings).fit(X, y) for settings in grid]
+    scores = {type(s).__name__: [s(m, X, y) for m in models] for s in (CSMScorer(), HTMScorer())}
+    for share in MOVED_SHARES:
+        with patch("skxfer.model_selection._remaining_shift.MOVED_SHARE", share):
+            scores[share] = [CSMScorer()(model, X, y) for model in models]
+    wrapped = [ForSkada([("mkjda", m.set_score_request(sample_weight=True))]) for m in models]
+    for name, scorer in peers.items():
+        with warnings.catch_warnings(action="ignore"):
+            scores[name] = [scorer(m, X, y, sample_domain=np.where(y < 0, -2, 1)) for m in wrapped]
+
+    right = np.array([accuracy(model) for model in models])
+    found = {"random choice": right.mean(), "defaults": accuracy(clone(classifier).fit(X, y))}
     for name, values in scores.items():
         ranked = np.nan_to_num(values, nan=-np.inf, neginf=-np.inf)
-        result[name] = lost[ranked == ranked.max()].mean()  # a tie is a random choice
-    return result
+        found[name] = right[ranked == ranked.max()].mean()  # a tie is a random choice
+    return {name: right.max() - value for name, value in found.items()}
 
 
-def print_table(results: list[tuple[str, dict]]) -> None:
-    rigs = list(dict.fromkeys(rig for rig, _ in results))
-    real = [rig for rig in rigs if rig != "simulated"]
-    groups = {"all real": real, "one rig": [rig for rig in real if "across" not in rig]}
-    groups |= {"first rigs": RIGS, "further rigs": [rig for rig in real if rig not in RIGS]}
-    columns = {
-        title: [row for rig, row in results if rig in wanted]
-        for title, wanted in (groups | {rig: [rig] for rig in rigs}).items()
-    }
-    mean = {
-        name: {title: np.mean([row[name] for row in rows]) for title, rows in columns.items()}
-        for name in results[0][1]
+def print_table(table: pd.DataFrame) -> None:
+    """Print mean losses, with the scorer's one constant also chosen without each rig in turn."""
+    for rig in table.rig.unique():
+        others = table[~table.rig.isin([rig, *BETWEEN_RIGS])]
+        share = others[list(MOVED_SHARES)].mean().idxmin()
+        table.loc[table.rig == rig, "CSMScorer, each rig left out"] = table[share]
+        print(f"without {rig}: the classes move {share} of the way")
+    table = table.rename(columns={share: f"CSMScorer, moved {share}" for share in MOVED_SHARES})
+    groups = {"all": table, "within a rig": table[~table.rig.isin(BETWEEN_RIGS)]}
+    groups |= dict(list(table.groupby("rig")))
+    means = {
+        name: {"searches": len(rows), **rows.mean(numeric_only=True)}
+        for name, rows in groups.items()
     }
     print("Points of target accuracy lost against the best candidate (lower is better)")
-    print(" " * 28, *(f"{title[:12]:>12}" for title in columns))
-    print(f"{'searches':28}", *(f"{len(rows):12}" for rows in columns.values()))
-    for name, row in mean.items():
-        print(f"{name:28}", *(f"{value:12.1f}" for value in row.values()))
-    overall = {name: row["all real"] for name, row in mean.items()}
-    rivals = {"random choice": 0.25}
-    if peers := [name for name in overall if name in PEERS]:
-        rivals[min(peers, key=overall.__getitem__)] = 0.5
-    for name in OURS:
-        for rival, goal in rivals.items():
-            share = overall[name] / overall[rival]
-            verdict = "met" if share <= goal else "MISSED"
-            print(f"{name} loses {share:.3f} of what {rival} loses; goal {goal}: {verdict}")
+    print(pd.DataFrame(means).round(1).to_string())
 
 
 def cost() -> None:
     """Print the time of a search over the three-step Pipeline, in fits of that Pipeline."""
     pipeline = make_pipeline(StatisticalFilter(), SpectrumTransformer(), MKJDAClassifier())
     grid = {f"mkjdaclassifier__{name}": values for name, values in GRID.items()}
-    sides = [make_windows(cwru(load=load, by_size=True), WINDOW, overlap=0.7) for load in (0, 3)]
-    for size in (200, 500, 1500, 3000):
+    sides = [make_windows(cwru(load=load, by_size=True), 1024, overlap=0.7) for load in (0, 3)]
+    for size in (200, 500, 1000, 3000):
         a, b = (np.random.default_rng(0).permutation(len(side.X))[:size] for side in sides)
         X, y = stack_domains(sides[0].X[a], sides[0].labels[a], sides[1].X[b])
         searches = [
@@ -164,36 +150,49 @@ def cost() -> None:
         ]
         one, ours, floor = (
             np.median(timeit.repeat(partial(job.fit, X, y), timer=process_time, number=1, repeat=n))
-            for job, n in zip([pipeline, *searches], (9, 1, 1), strict=True)
+            for job, n in zip([pipeline, *searches], (9, 3, 3), strict=True)
         )
         print(f"{len(X)} rows: {ours / one:.0f} fits; {floor / one:.0f} with a scorer that is free")
+
+
+def study_cost() -> None:
+    """Print the time of a study over that of the same calls in a plain loop."""
+    sides = [make_windows(cwru(load=load), 1024) for load in (0, 2, 3)]
+    X = SpectrumTransformer().fit_transform(np.concatenate([side.X for side in sides]))
+    y = np.concatenate([side.labels for side in sides])
+    domains = np.repeat(range(3), [len(side.X) for side in sides])
+
+    def by_hand() -> None:
+        for source, target in permutations([domains == number for number in range(3)], 2):
+            for fit in stack_domains(X[source], y[source], X[target]), (X[source], y[source]):
+                MKJDAClassifier().fit(*fit).score(X[target], y[target])
+
+    ours, bare = (
+        np.median(timeit.repeat(job, timer=process_time, number=1, repeat=5))
+        for job in (partial(cross_domain_validate, MKJDAClassifier(), X, y, domains), by_hand)
+    )
+    print(f"cross_domain_validate, {len(X)} rows: {ours / bare:.2f} times a plain loop")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--published", action="store_true", help="tune the published iteration")
-    parser.add_argument("--no-peers", action="store_true", help="skip skada's scorers")
-    parser.add_argument("--draws", type=int, default=1, help="of windows and of classes")
+    parser.add_argument("--peers", action="store_true", help="try skada's scorers too")
     parser.add_argument("--unseen", action="store_true", help="hide a class from the source")
-    parser.add_argument("--cost", action="store_true", help="time a search instead")
-    options = parser.parse_args()
+    parser.add_argument("--every", type=int, default=1, help="take only one task in this many")
+    parser.add_argument("--cost", action="store_true", help="time a search and a study instead")
+    options, rng = parser.parse_args(), np.random.default_rng(0)
     if options.cost:
         cost()
+        study_cost()
         return
-    classifier = MKJDAClassifier(
-        target_prior="source" if options.published else "estimate",
-        init=ConditionMatcher() if options.unseen else None,
-    )
-    peers = {} if options.no_peers or options.unseen else PEERS
-    print_table(
-        [
-            (rig, losses(*problem, classifier, peers))
-            for rng in map(np.random.default_rng, range(options.draws))
-            for rig, tasks in (tasks_by_rig() | {"simulated": simulated_tasks()}).items()
-            for task in tasks
-            for problem in problems(task, rng, options.unseen)
-        ]
-    )
+    classifier = MKJDAClassifier(target_prior="source" if options.published else "estimate")
+    rows = [
+        {"rig": rig} | losses(*mix, classifier, PEERS if options.peers else {}, options.unseen)
+        for rig, *problem in list(problems(rng))[:: options.every]
+        for mix in class_mixes(*problem, rng, options.unseen)
+    ]
+    print_table(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ class CSMScorer:
         recordings, and a transformer is fitted on each fold's source rows. For recordings
         outside a Pipeline, ``"auto"`` takes the estimator's own ``transform``, or else those
         spectra.
-    max_samples : int, default=300
+    max_samples : int, default=150
         The most rows used from each domain. The source's largest classes give up rows first.
     random_state : int, default=0
         Picks those rows.
@@ -69,7 +69,7 @@ class CSMScorer:
     """
 
     representation: Any = "auto"
-    max_samples: int = 300
+    max_samples: int = 150
     random_state: int = 0
 
     def __post_init__(self) -> None:
