@@ -7,9 +7,9 @@ from typing import Any
 
 from skxfer._extras import require
 from skxfer.cli._input import Target, read_source
-from skxfer.cli._output import FAILED, FAULT, check_outputs, complain, write_whole
+from skxfer.cli._output import FAILED, FAULT, UNJUDGED, check_outputs, complain, write_whole
 from skxfer.datasets import load_cwru, simulate_domain, simulate_fleet
-from skxfer.diagnosis import Diagnosis, Ranking, diagnose, rank_sources
+from skxfer.diagnosis import Ranking, diagnose, rank_sources
 from skxfer.report import to_csv, to_html, to_json, to_text
 
 
@@ -36,9 +36,12 @@ def run(options: Namespace) -> int:
     print(textwrap.fill(outcome.title, 100), text, sep="\n\n", flush=True)
     for error in outcome.unreadable.values():
         complain("error", error)
-    if vars(options).get("fail_on_fault") and _has_fault(outcome.result):
+    machines = outcome.result.machines if vars(options).get("fail_on_fault") else []
+    if any(machine.status == "alarm" for machine in machines):
         return FAULT
-    return FAILED if outcome.unreadable else 0
+    if outcome.unreadable:
+        return FAILED
+    return UNJUDGED if any(machine.status == "unjudged" for machine in machines) else 0
 
 
 def _written(kind: str, outcome: _Outcome) -> str:
@@ -48,11 +51,6 @@ def _written(kind: str, outcome: _Outcome) -> str:
     if kind == "csv":
         return "\N{BYTE ORDER MARK}" + to_csv(result, unreadable=unreadable)  # for Excel
     return to_html(result, title=outcome.title, inputs=outcome.inputs, unreadable=unreadable)
-
-
-def _has_fault(result: Diagnosis) -> bool:
-    """Tell whether an alarm was found that no later recording of its machine has ended."""
-    return any(m.status == "alarm" and not m.present.is_anchor for m in result.machines)
 
 
 def _demo(options: Namespace) -> _Outcome:

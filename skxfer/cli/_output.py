@@ -13,7 +13,7 @@ from skxfer._errors import located
 from skxfer._seal import is_intact_result
 from skxfer._table import printable
 
-FAILED, FAULT = 1, 3  # exit statuses; argparse takes 2
+FAILED, FAULT, UNJUDGED = 1, 3, 4  # exit statuses; argparse takes 2
 TERMINAL_SECONDS, LOG_SECONDS = (1.0, 0.2), (5.0, 5.0)  # before a bar shows, and between updates
 
 

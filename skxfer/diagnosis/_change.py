@@ -1,190 +1,262 @@
-"""Evidence from change: what has grown since this machine's healthy recordings."""
+"""Evidence from change: what has grown since this point's healthy recordings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
-from skxfer.diagnosis._orders import features
+from skxfer.diagnosis._baseline import EDGES, STEP, Baseline, Channel, cumulative_power, quantity
+from skxfer.diagnosis._labels import UNKNOWN
 from skxfer.diagnosis._record import Record
-from skxfer.signal import Measurement
+from skxfer.diagnosis._verdict import Finding
+from skxfer.signal import SIGNATURES, Kinematics, Measurement
 
-ALARM = 6.0  # dB: a doubling, over the level that nine in ten healthy recordings stay below
-USUAL = 0.9
+ALARM = 6.0  # dB: a doubling, over the level that nine in ten healthy segments stay below
+SILENT = 24.0  # dB below the quietest of them
 PROMINENT = 12.0  # dB over its floor; the noise at a missing line rises and falls by chance
-MINOR = 12.0  # dB of velocity below the strongest of the lines, where one comes and goes with load
+MINOR = 12.0  # dB below the strongest line; weaker ones come and go with the load
 SAME_SPEED = 0.15  # log of a ratio
-MAX_STRETCHES = 64
-HARMONICS = np.arange(1, 6)
-ROTOR = {1: "unbalance", 2: "misalignment"}
-MAINS = 50, 60  # Hz
+SLIP = 0.025  # by which a line may move between recordings, as a share of its frequency
 
 
-@dataclass(frozen=True)
-class Growth:
-    """A level's `rise` in dB, and the `margin` by which that passes for a change."""
+class Line(NamedTuple):
+    """A line that has grown: its rise in dB, the margin of that over `ALARM`, and its velocity."""
 
-    what: str
-    channel: int | None
+    frequency: float
+    reach: float
     rise: float
     margin: float
-    order: int | None = None
+    velocity: float
+    channel: int
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """A stretch beside its baseline: the band and the shaft harmonic that have grown most."""
+    """A segment beside its baseline.
 
-    band: Growth
-    harmonic: Growth | None
-    usual: NDArray  # the baseline's features of orders
-    spectrum: NDArray  # of a middling baseline recording
+    `rise` is the greatest of any level, in dB. `blind` says which of the baseline's channels could
+    not be compared, and why. `usual` holds, for each channel that could, a middling segment of the
+    baseline and the channel's position in that.
+    """
+
+    findings: list[Finding]
+    rise: float
+    blind: list[str]
     is_same_speed: bool
-    fall: float  # dB of the overall level, in the channel that has fallen least
-
-    @property
-    def rise(self) -> float:
-        """The greatest rise in dB."""
-        return max(self.band.rise, self.harmonic.rise if self.harmonic else -np.inf)
+    usual: dict[int, tuple[Measurement, int]]
 
 
-class Baseline:
-    """A bounded number of one machine's healthy stretches, over all its speeds."""
+def find_change(record: Record, segment: Measurement, baseline: Baseline) -> Change:
+    """Compare each channel that the baseline has, in its bands and in its lines."""
+    positions, (totals, references) = baseline.positions(record), cumulative_power(segment)
+    blind, pairs = {}, {}
+    for channel in baseline.channels:
+        own, name = positions.get(channel.position), f"channel {channel.name or channel.position}"
+        if own is None:
+            blind[channel.position] = f"{name} of the baseline is missing"
+        elif quantity(record.units[own]) != channel.quantity:
+            blind[channel.position] = f"the unit of {name} cannot be compared with its baseline's"
+        elif not segment.is_alive[own]:
+            blind[channel.position] = f"{name} is dead"
+        else:
+            pair = _Comparison(channel, segment, own, totals[own], references[own])
+            if pair.fall < SILENT:
+                pairs[channel.position] = pair
+            else:
+                blind[channel.position] = (
+                    f"{name} is {pair.fall:.0f} dB below its baseline, as from a stopped machine "
+                    "or a loose sensor"
+                )
+    causes = [cause for position, cause in blind.items() if position not in pairs]
+    if not pairs:
+        return Change([], 0.0, causes, False, {})
 
-    def __init__(self, records: Sequence[Record]) -> None:
-        every = [(r.speed(s), r.stated_rpm, s) for r in records for s in r.running()]
-        speeds = np.array([own[:2] for own in every], float)  # measured and stated, or NaN
-        order = np.argsort(speeds[:, 0], kind="stable")
-        kept = order[np.linspace(0, len(order) - 1, min(len(order), MAX_STRETCHES)).astype(int)]
-        self.speeds, stretches = speeds[kept], [every[i][2] for i in kept]
-        # Only what the slowest recorder among them covers
-        slowest = min(stretches, key=lambda stretch: stretch.octaves[-1])
-        width, n_octaves = slowest.spectrum.shape[1], slowest.typical.shape[1]
-        self.octaves = np.array([stretch.octaves[: n_octaves + 1] for stretch in stretches])
-        self.spectra = np.array([stretch.spectrum[:, :width] for stretch in stretches])
-        self.totals = _totals(self.spectra)
-        self.typical = np.array([stretch.typical[:, :n_octaves] for stretch in stretches])
-        self.features = np.array([features(stretch.readings[0]) for stretch in stretches])
-        self.is_alive = np.array([stretch.is_alive for stretch in stretches])
-        self.velocities = np.array([stretch.velocity_rms or np.nan for stretch in stretches])
-        self.is_weak = all(r.weakness(stretch) for r in records for stretch in r.running())
-        self.shortest = min(stretch.duration for stretch in stretches)
+    bands = [
+        (rise, what, own.position) for own in pairs.values() for what, rise in own.bands.items()
+    ]
+    rise, what, position = max(bands)
+    findings = [_finding(record, "level", what, rise, rise - ALARM, position)]
+    if (machine := segment.evidence.kinematics) and not record.is_short(segment):
+        # A line has grown only by what it adds to the rise of the whole spectrum.
+        broadly = max(0.0, *(float(np.median([*own.bands.values()])) for own in pairs.values()))
+        lines = [line for own in pairs.values() for line in own.lines(machine.speed, broadly)]
+        findings += _name_lines(record, lines, machine)
+        rise = max([rise, *(line.rise for line in lines)])
+    is_same_speed = all(own.gap < SAME_SPEED for own in pairs.values())
+    usual = {own.position: own.middling for own in pairs.values()}
+    return Change(findings, rise, causes, is_same_speed, usual)
 
-    def compare(self, record: Record, stretch: Measurement) -> Change:
-        """Set a stretch beside the baseline's stretches of the nearest speed."""
-        rpm = record.speed(stretch)
-        own = np.array([rpm or np.nan, record.stated_rpm or np.nan])
-        ratios, stated = np.nan_to_num(np.log(own / self.speeds)).T
-        near = np.abs(ratios) <= np.abs(ratios).min() + SAME_SPEED
-        ratios, width = ratios[near], min(self.spectra.shape[2], stretch.spectrum.shape[1])
+
+class _Comparison:
+    """One channel of a segment beside the baseline's segments of the nearest speed."""
+
+    def __init__(
+        self, channel: Channel, segment: Measurement, position: int, totals: NDArray, level: float
+    ) -> None:
+        self.channel, self.segment, self.position = channel, segment, position
+        self.totals, self.reference = totals, level
+        ratios = np.nan_to_num(np.log((segment.evidence.rpm or np.nan) / channel.speeds))
+        self.gap = float(np.abs(ratios).min())
+        self.near = np.flatnonzero(np.abs(ratios) <= self.gap + SAME_SPEED)
+        self.ratios = ratios[self.near]
         # Forces grow with the square of the speed. A fall in speed may meet a resonance.
-        allowance = 8.686 * np.where(ratios > 0, 2 * ratios, -ratios / 2)[:, None, None]
-        pair = _Pair(
-            stretch.edges[: width + 1],
-            _totals(stretch.spectrum[:, :width]),
-            self.totals[near, :, : width + 1],
-            min(stretch.duration, self.shortest),
+        self.allowance = 20 / np.log(10) * np.maximum(2 * self.ratios, -self.ratios / 2)[:, None]
+
+        then = [channel.segments[index] for index in self.near]
+        ends = np.minimum(np.isfinite(channel.totals[self.near]).sum(axis=1), len(totals)) - 1
+        overall = _decibels(channel.totals[self.near, ends]) + channel.references[self.near]
+        rises = _decibels(totals[ends]) + level - overall
+        self.fall = float(np.min(40 / np.log(10) * np.minimum(self.ratios, 0) - rises))
+        self.middling = then[np.argsort(overall)[len(then) // 2]]
+
+        # Each level against each segment of the baseline, or NaN where that lacks it
+        n = len(segment.octaves) - 1
+        octaves = np.full((len(then), n), np.nan)
+        for row, (other, own) in zip(octaves, then, strict=True):
+            m = min(n, len(other.octaves) - 1)
+            m -= abs(other.octaves[m] / segment.octaves[m] - 1) > 0.02 if m > 0 else 0
+            row[:m] = segment.octave_levels[position, :m] - other.octave_levels[own, :m]
+        velocities = np.array([other.velocities[own] for other, own in then])
+        velocity = 20 * np.log10(segment.velocities[position] / velocities)
+        if segment.duration * (segment.evidence.rpm or 0) < 8 * 60:
+            velocity[:] = np.nan  # its slowest lines need some revolutions
+        names = [f"the band from {a:,.0f} to {b:,.0f} Hz" for a, b in pairwise(segment.octaves)]
+        usual = _least_rise(np.column_stack([octaves, rises, velocity]) - self.allowance)
+        levels = zip([*names, "the overall level", "the velocity"], usual.tolist(), strict=True)
+        self.bands = {name: rise for name, rise in levels if rise == rise}
+
+    def lines(self, speed: float, broadly: float) -> list[Line]:
+        """Return the major lines that have grown, or nearly."""
+        duration = min(own.duration for own in (self.segment, self.middling[0]))
+        frequency, level = self._major_lines(speed, 1.5 / duration)
+        # The shaft's harmonics are found again exactly, which parts a gear mesh from its sidebands.
+        order = frequency / speed
+        is_exact = self.segment.evidence.is_measured & (np.abs(order - np.rint(order)) < 0.15)
+        reach = np.minimum(SLIP * frequency, np.where(is_exact, speed / 4, np.inf))
+        reach = np.maximum(reach, 1.5 / duration)
+        now = _window(self.totals[None], frequency, reach) + self.reference
+        # A line may follow the shaft or stay in place.
+        scales, totals = np.exp(-self.ratios)[:, None], self.channel.totals[self.near]
+        then = np.fmax(
+            _window(totals, frequency * scales, np.maximum(reach * scales, 1.5 / duration)),
+            _window(totals, frequency, reach),
         )
-        shared = min(self.octaves.shape[1], len(stretch.octaves))
-        alike = np.abs(self.octaves[near, :shared] / stretch.octaves[:shared] - 1) < 0.02
-        n = alike.all(axis=0).sum() - 1
-        now = np.c_[stretch.typical[:, :n], _decibels(pair.now[:, -1:])]
-        then = np.concatenate([self.typical[near, :, :n], _decibels(pair.then[:, :, -1:])], axis=2)
-        rises = now - _usual(then + allowance)
-        is_alive = stretch.is_alive & self.is_alive[near].all(axis=0)
-        rises[~is_alive] = -np.inf
-        # Slower runs may be quieter by the square of the speed.
-        quietest = np.min(then[:, :, -1] + 17.37 * np.minimum(ratios, 0)[:, None], axis=0)
-        fall = float(np.min((quietest - now[:, -1])[stretch.is_alive]))
-        channel, index = map(int, np.unravel_index(rises.argmax(), rises.shape))
-        what = "the overall level"
-        if index < n:
-            what = "the band from {:,.0f} to {:,.0f} Hz".format(*stretch.octaves[index:])
-        band = Growth(what, channel, float(rises.max()), float(rises.max()) - ALARM)
-
-        harmonic = None
-        if rpm and not record.is_short(stretch):
-            # A slow line rules the velocity, though it is nothing in acceleration.
-            if stretch.velocity_rms:
-                usual = _usual(20 * np.log10(self.velocities[near]) + allowance[:, 0, 0])
-                if (rise := float(20 * np.log10(stretch.velocity_rms) - usual)) > band.rise:
-                    band = Growth("the velocity", None, rise, rise - ALARM)
-            broadly = max(0.0, float(np.median(rises.max(axis=0))))
-            # A line meets other resonances at another speed, whichever way that lies. Where
-            # the stated speeds differ more than the measured ones, one may be misread.
-            apart = np.maximum(np.abs(ratios), np.abs(stated[near]))
-            allowance += 17.37 * apart[:, None, None] + broadly
-            allowance += 1.5 / len(ratios)  # dB; so few recordings do not show their scatter
-            harmonic = pair.grown_harmonic(rpm / 60, ratios, allowance, broadly, is_alive)
-        middling = self.spectra[np.flatnonzero(near)[np.argsort(then[:, 0, -1])[len(then) // 2]]]
-        is_same_speed = bool(np.abs(ratios).min() < SAME_SPEED)
-        return Change(band, harmonic, _usual(self.features[near]), middling, is_same_speed, fall)
-
-
-@dataclass(frozen=True, eq=False)
-class _Pair:
-    """The power below each of `edges`: `now`, and `then` in each stretch of the baseline."""
-
-    edges: NDArray
-    now: NDArray
-    then: NDArray
-    duration: float
-
-    def grown_harmonic(
-        self, speed: float, ratios: NDArray, allowance: NDArray, broadly: float, is_alive: NDArray
-    ) -> Growth | None:
-        """Of the lines that have grown more than the whole spectrum, pick by velocity and rise."""
-        lines = HARMONICS * speed
-        now = self._level(self.now, lines)
-        # At the baseline's own harmonics or at these, in case either speed was misread
-        own = [
-            self._level(then, lines / np.exp(r)) for then, r in zip(self.then, ratios, strict=True)
+        # At another speed it meets other resonances, and few segments do not show its scatter.
+        allowance = self.allowance + 40 / np.log(10) * np.abs(self.ratios)[:, None]
+        rises = _least_rise(now - then - self.channel.references[self.near, None] - allowance)
+        margins = rises - broadly - ALARM - 1.5 / len(self.near)
+        columns = frequency, reach, rises, margins, level, np.full(len(level), self.position)
+        return [
+            Line(*own)
+            for own in zip(
+                *(column[margins > -ALARM / 2].tolist() for column in columns), strict=True
+            )
         ]
-        rises = now - _usual(np.maximum(self._level(self.then, lines), own) + allowance)
-        floor = np.minimum(self._level(self.now, lines, -3), self._level(self.now, lines, 3))
-        margins = np.minimum(rises - ALARM, now - floor - PROMINENT)
-        velocities = now - 20 * np.log10(lines)
-        margins = np.minimum(margins, velocities - velocities.max() + MINOR)
-        margins[~is_alive] = -np.inf
-        for mains in MAINS:
-            # Hum comes with its odd harmonics.
-            series = mains * np.array([3, 4, 5])
-            third, fourth, fifth = (
-                self._level(self.now, series) - _usual(self._level(self.then, series))
-            ).T
-            if np.max(np.minimum(third, fifth) - np.maximum(fourth, 0)) > 2 * ALARM:
-                multiple = lines / mains
-                margins[:, np.abs(multiple - np.rint(multiple)) < 0.03 * multiple] = -np.inf
-        if margins.max() < -ALARM / 2:
-            return None
-        leads = np.where(margins >= min(0, margins.max()), velocities + rises / 2, -np.inf)
-        index = int(leads.max(axis=0).argmax())
-        place = int(margins[:, index].argmax()), index
-        rise, margin = float(rises[place]) + broadly, float(margins[place])
-        return Growth(f"the line at {index + 1}x", place[0], rise, margin, index + 1)
 
-    def _level(self, totals: NDArray, lines: NDArray, offset: int = 0) -> NDArray:
-        """Return the level around each line, or in a band as wide that lies beside it."""
-        reach = np.maximum(0.025 * lines, 1.5 / self.duration)
-        sides = lines + (offset + np.array([[-1], [1]])) * reach
-        first, last = np.searchsorted(self.edges, sides).clip(0, len(self.edges) - 1)
-        return _decibels(totals[..., last] - totals[..., first] + 1e-14 * totals[..., -1:])
+    def _major_lines(self, speed: float, resolution: float) -> tuple[NDArray, NDArray]:
+        """Return the frequency and velocity level of each line that is major in either quantity."""
+        power = np.diff(self.totals)
+        centres = EDGES[: len(power)] * np.exp(STEP / 2)
+        inner = power[1:-1] / centres[1:-1]
+        is_peak = (inner > power[:-2] / centres[:-2]) & (inner >= power[2:] / centres[2:])
+        peaks = 1 + np.flatnonzero(is_peak & (centres[1:-1] > max(0.3 * speed, 2 * resolution)))
+        frequency = centres[peaks]
+        reach = np.maximum(
+            np.minimum(SLIP * frequency, speed / 8), np.maximum(resolution, 1.5 * STEP * frequency)
+        )
+        below, level, above = _window(
+            self.totals[None], frequency + np.array([[-3], [0], [3]]) * reach, reach
+        )
+        is_line = level - np.fmin(below, above) > PROMINENT
+        frequency, level, reach, height = (
+            own[is_line] for own in (frequency, level, reach, power[peaks])
+        )
+        # One line may have several peaks within its reach.
+        is_rival = (np.abs(frequency - frequency[:, None]) < 2 * reach) & (height > height[:, None])
+        is_velocity = self.channel.quantity == "velocity"
+        velocity = level - (0 if is_velocity else 20 * np.log10(2 * np.pi * frequency))
+        is_major = velocity > velocity.max(initial=-np.inf) - MINOR
+        is_major |= level > _decibels(self.totals[-1]) - 1.5 * MINOR
+        kept = is_major & ~is_rival.any(axis=1)
+        return frequency[kept], velocity[kept] + self.reference
 
 
-def _usual(values: NDArray) -> NDArray:
-    """Return the `USUAL` quantile along the first axis."""
-    ordered, place = np.sort(values, axis=0), USUAL * (len(values) - 1)
-    below, above = ordered[int(place)], ordered[int(np.ceil(place))]
-    return below + (above - below) * (place % 1)
+def _name_lines(record: Record, lines: list[Line], machine: Kinematics) -> list[Finding]:
+    """Name the signature that explains most of the added velocity, with most of its lines."""
+    if not lines:
+        return []
+    best = max(lines, key=lambda line: line.margin)
+    grown = [line for line in lines if line.margin >= min(0, best.margin)]
+    top = max(line.velocity for line in grown)
+    options = []
+    for signature in SIGNATURES:
+        if not signature.needs_baseline:
+            continue
+        for owner, frequency, tolerance in machine.frequencies(signature.order):
+            expected = [number * frequency for number in signature.harmonics]
+            if signature.sidebands:
+                steps = [own for _, own, _ in machine.frequencies(signature.sidebands)]
+                expected = [f + side * own for f in expected for own in steps for side in (-1, 1)]
+            matches = [
+                [line for line in grown if abs(line.frequency - f) < line.reach / 2 + tolerance * f]
+                for f in expected
+            ]
+            found = [max(own, key=lambda line: line.velocity) for own in matches if own]
+            added = sum(10 ** ((line.velocity - top + line.margin / 2) / 10) for line in found)
+            if found:
+                options.append((added * len(found) / len(expected), signature.name, owner, found))
+    findings = []
+    if options:
+        _, name, owner, found = max(options, key=lambda option: option[0])
+        line = max(found, key=lambda line: line.margin)
+        if name != UNKNOWN:
+            findings.append(_line_finding(record, name, owner, line, machine))
+    if not findings:
+        findings.append(_line_finding(record, "level", "", best, machine))
+    return findings
 
 
-def _totals(spectra: NDArray) -> NDArray:
-    """Return the power below each edge, from levels in dB between the edges."""
-    totals = np.zeros((*spectra.shape[:-1], spectra.shape[-1] + 1))
-    np.cumsum(np.exp(spectra * np.float64(np.log(10) / 10)), axis=-1, out=totals[..., 1:])
-    return totals
+def _line_finding(
+    record: Record, part: str, owner: str, line: Line, machine: Kinematics
+) -> Finding:
+    order = line.frequency / machine.speed
+    what = f"the line at {round(order, 1):g}x" + (f", which belongs to {owner}," if owner else "")
+    if part == "modulation":
+        what = f"the sideband of {owner} at {order:.0f}x"
+    found = _finding(record, part, what, line.rise, line.margin, line.channel)
+    return replace(found, order=order, frequency=line.frequency)
+
+
+def _finding(
+    record: Record, part: str, what: str, rise: float, margin: float, position: int
+) -> Finding:
+    channel = record.channel(position) if len(record.units) > 1 else None
+    text = f"{what}{f' in channel {channel}' * bool(channel)} is {rise:.0f} dB over the baseline"
+    return Finding(part, None, rise, text, float(expit(2 * margin)), channel=channel)
+
+
+def _window(totals: NDArray, centres: NDArray, reach: NDArray) -> NDArray:
+    """Return the level around each centre in each row of `totals`, or NaN beyond its band."""
+    limits = np.maximum([centres - reach, centres + reach], EDGES[0])
+    first, last = np.rint(np.log(limits / EDGES[0]) / STEP).astype(int)
+    rows, end = np.arange(len(totals))[:, None], totals.shape[1] - 1
+    power = totals[rows, np.minimum(last, end)] - totals[rows, np.minimum(first, end)]
+    return np.where(first < end, _decibels(power), np.nan)
+
+
+def _least_rise(rises: NDArray) -> NDArray:
+    """Return each column's rise over the level that nine in ten rows stay below, ignoring NaN."""
+    ordered, places = np.sort(rises, axis=0), 0.1 * (np.isfinite(rises).sum(axis=0) - 1).clip(0)
+    columns = np.arange(rises.shape[1])
+    below, above = (
+        ordered[places.astype(int), columns],
+        ordered[np.ceil(places).astype(int), columns],
+    )
+    return below + (above - below) * (places % 1)
 
 
 def _decibels(power: NDArray) -> NDArray:
-    return 10 * np.log10(power + 1e-300)
+    return 10 * np.log10(np.abs(power) + 1e-14)

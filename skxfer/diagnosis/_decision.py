@@ -1,113 +1,113 @@
-"""The one model that weighs orders, likeness and change.
+"""The one model that weighs orders, change and likeness.
 
-Orders and change give the probability of each state: quiet, a part that strikes, a rotor fault,
-or something else. With probability `trust`, the source is of this machine. A class then weighs
-its likeness times the chance that it shows that state. Otherwise the states stand as they are.
+Orders and change give findings, and these give the probability of each *state*: a named fault,
+something unnamed, or nothing. The source is of another machine with probability ``1 - trust``, and
+the states then stand as they are. Otherwise each class weighs its likeness times the probability
+that a recording of that class is in this state.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-from skxfer.diagnosis._change import ROTOR, Change
+from skxfer.diagnosis._labels import UNKNOWN, in_order, same_label
 from skxfer.diagnosis._likeness import Resemblance
-from skxfer.diagnosis._orders import FITTED, PARTS, STATES
-from skxfer.diagnosis._record import UNKNOWN, same_label
+from skxfer.diagnosis._verdict import Finding
+from skxfer.signal import SIGNATURES
 
-ALL_STATES = (*STATES, *ROTOR.values())
-NAMED = (*PARTS, *ROTOR.values())
-QUIET, OTHER = ALL_STATES.index("quiet"), ALL_STATES.index("other")
-RARELY = 0.005  # that a class shows a state which is another's
+FAULTS = tuple(dict.fromkeys(own.name for own in SIGNATURES if own.name != UNKNOWN))
+STATES = (*FAULTS, "unnamed", "quiet")
+UNNAMED, QUIET = len(FAULTS), len(FAULTS) + 1
+UNSEEN = 0.15  # the probability of a fault in a quiet machine of which nothing else is known
+UNCHANGED = 0.1  # the share of such faults that also leave every level as it was
+RARELY = 0.005  # that a class is in a state which is another's
 SOMETIMES = 0.3  # that a fault shows nothing, or nothing that has a name
-UNCHANGED = 0.1  # the share of unseen faults that also leave every level as it was
-SOFTNESS = 0.5  # dB
 
 
-def with_change(orders: NDArray, change: Change | None) -> NDArray:
-    """Return the probability of `ALL_STATES`. Growth takes from what orders left unnamed."""
-    states = np.r_[orders, np.zeros(len(ROTOR))]
-    if change is None:
-        return states
-    if line := change.harmonic:
-        taken = states[[QUIET, OTHER]] * expit(line.margin / SOFTNESS)
-        states[[QUIET, OTHER]] -= taken
-        states[ALL_STATES.index(ROTOR.get(line.order or 0, "other"))] += taken.sum()
-    grown = states[QUIET] * expit(change.band.margin / SOFTNESS)
-    states[[QUIET, OTHER]] += -grown, grown
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """Put named faults first, and within each kind the largest first."""
+    return sorted(findings, key=lambda own: (own.part not in FAULTS, -own.size))
+
+
+def state_probabilities(findings: Iterable[Finding]) -> NDArray:
+    """Return the probability of each of `STATES`: the first finding that is real sets the state."""
+    states, none_yet = np.zeros(len(STATES)), 1.0
+    for finding in ranked(findings):
+        state = FAULTS.index(finding.part) if finding.part in FAULTS else UNNAMED
+        states[state] += none_yet * finding.probability
+        none_yet *= 1 - finding.probability
+    states[QUIET] = none_yet
     return states
 
 
 class Decision:
     """Turns states and likeness into a probability for each of `labels`.
 
-    `shown` holds the states that the recordings of each class of the source showed. `taught`
-    holds every label of the fit, also those that only another machine's source has.
+    `seen` holds, for each class of the source, the highest probability of each state among its
+    recordings. `taught` holds every label of the fit, also those that only another machine has.
     """
 
     def __init__(
-        self,
-        shown: Mapping[Hashable, Sequence[NDArray]],
-        healthy: Hashable,
-        taught: Sequence[Hashable],
+        self, seen: Mapping[Hashable, NDArray], healthy: Hashable, taught: Sequence[Hashable]
     ) -> None:
-        classes = list(shown)
-        names = {state: same_label(state, taught) for state in NAMED}
-        every = dict.fromkeys([*taught, healthy, *names.values(), UNKNOWN])
-        self.labels = sorted(every, key=lambda label: (isinstance(label, str), label))
-        self.columns = np.array([self.labels.index(label) for label in classes], int)
+        names = [*(same_label(fault, taught) for fault in FAULTS), UNKNOWN, UNKNOWN]
+        self.labels = in_order({*taught, healthy, *names})
         self.healthy, self.unknown = self.labels.index(healthy), self.labels.index(UNKNOWN)
+        self.columns = np.array([self.labels.index(label) for label in seen], int)
         self.is_fault = self.columns != self.healthy
-        # Where a state goes if no class explains it
-        self.plain = np.array([self.labels.index(names.get(s, UNKNOWN)) for s in ALL_STATES])
+        self.own_label = np.array([self.labels.index(name) for name in names])  # of each state
 
-        self.shows = np.full((len(classes), len(ALL_STATES)), RARELY)
-        self.explains = np.zeros(self.shows.shape, bool)
-        for row, explains, label in zip(self.shows, self.explains, classes, strict=True):
+        # `explains`: the class is the source's name for that state. `shows`: it can be in it.
+        self.explains = np.zeros((len(seen), len(STATES)), bool)
+        self.shows = np.full(self.explains.shape, RARELY)
+        for (label, own), explains, shows in zip(
+            seen.items(), self.explains, self.shows, strict=True
+        ):
             if label == healthy:
-                row[QUIET] = 1
+                shows[QUIET] = 1
                 continue
-            seen = np.r_[np.max(shown[label], axis=0), np.zeros(len(ROTOR))]
-            explains[:] = [names.get(state, UNKNOWN) == label for state in ALL_STATES]
+            explains[:] = [name == label for name in names]
             if not explains.any():
-                explains[:] = (seen > 0.9) & np.isin(ALL_STATES, PARTS)
-            row[:] = np.where(explains, 1, np.maximum(seen, RARELY))
-            if not explains.any():
-                row[:] = np.maximum(row, SOMETIMES)  # nothing says what this fault looks like
-            row[[QUIET, OTHER]] = np.maximum([seen[QUIET], 1 - seen[QUIET]], SOMETIMES)
+                explains[:UNNAMED] = own[:UNNAMED] > 0.9
+            # Of a fault that neither has a known name nor showed one, any state may be expected.
+            shows[:] = np.maximum(
+                np.maximum(own, explains), RARELY if explains.any() else SOMETIMES
+            )
+            shows[[QUIET, UNNAMED]] = np.maximum([own[QUIET], 1 - own[QUIET]], SOMETIMES)
 
     def proba(
         self, states: NDArray, like: Resemblance | None, *, is_unchanged: bool, could_show: bool
     ) -> NDArray:
-        """Weigh one stretch. Health needs a baseline, a likeness, or that a fault `could_show`."""
+        """Weigh one segment. Health needs a baseline, a likeness, or that a fault `could_show`."""
         hidden = UNCHANGED if is_unchanged else 1
-        unseen = FITTED.unseen * hidden if could_show or is_unchanged else 1
-        trust = like.trust if like else 0.0
-        weights = np.zeros(len(self.labels))
-
-        # Another machine: a class of the source that shows this state gives it its name.
-        strange = (1 - trust) * states
-        weights[self.healthy] = strange[QUIET] * (1 - unseen)
-        strange[QUIET] *= unseen
-        claims = self.explains * ((like.proba[:, None] if like else 1) + 1e-6)
-        weights[self.columns] += claims / np.maximum(claims.sum(axis=0), 1e-12) @ strange
-        np.add.at(weights, self.plain, strange * ~self.explains.any(axis=0))
-
-        if like and like.is_novel:
-            np.add.at(weights, self.plain, trust * states)
-        elif like:
-            shows = self.shows.copy()
-            shows[self.is_fault, QUIET] *= hidden
-            weights[self.columns] += trust * like.proba * (shows @ states)
-            # A fault needs evidence. Where only likeness names it, its doubt goes to "unknown".
-            vague = [QUIET, OTHER]
-            # If adaptation left nothing healthy, what it took from health may be health itself.
-            taken = 0 if like.has_health else like.unadapted @ ~self.is_fault
-            unsure = np.maximum(1 - like.proba, taken)
-            doubt = trust * like.proba * unsure * (shows[:, vague] @ states[vague])
-            weights[self.columns] -= doubt * self.is_fault
-            weights[self.unknown] += doubt @ self.is_fault
-            if self.is_fault.all():  # such a source cannot say what health looks like
-                weights[self.healthy] += trust * states[QUIET] * (1 - unseen) * 2 * SOMETIMES
+        cleared = states[QUIET] * (1 - UNSEEN * hidden) * (could_show or is_unchanged)
+        weights = self._on_any_machine(states, like, cleared)
+        if like:
+            weights *= 1 - like.trust
+            weights += like.trust * self._on_the_same_machine(states, like, cleared, hidden)
         return weights / weights.sum()
+
+    def _on_any_machine(self, states: NDArray, like: Resemblance | None, cleared: float) -> NDArray:
+        """Give each state its own label, or that of the classes which explain it."""
+        weights = np.bincount(self.own_label, states * ~self.explains.any(axis=0), len(self.labels))
+        weights[self.healthy] += cleared
+        weights[self.unknown] -= cleared
+        claims = self.explains * ((like.proba[:, None] if like else 1) + 1e-6)
+        weights[self.columns] += claims / np.maximum(claims.sum(axis=0), 1e-12) @ states
+        return weights
+
+    def _on_the_same_machine(
+        self, states: NDArray, like: Resemblance, cleared: float, hidden: float
+    ) -> NDArray:
+        if like.is_novel:
+            return np.bincount(self.own_label, states, len(self.labels))
+        shows, weights = self.shows * states, np.zeros(len(self.labels))
+        shows[self.is_fault, QUIET] *= hidden
+        # A fault needs evidence. Where only likeness names it, its doubt goes to "unknown".
+        doubt = (1 - like.proba) * shows[:, UNNAMED:].sum(axis=1) * self.is_fault
+        weights[self.columns] = like.proba * (shows.sum(axis=1) - doubt)
+        weights[self.unknown] += like.proba @ doubt
+        if self.is_fault.all():  # such a source cannot say what health looks like
+            weights[self.healthy] += 2 * SOMETIMES * cleared
+        return weights

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from skxfer._progress import Progress
-from skxfer.diagnosis._diagnoser import HEALTHY, Diagnoser
+from skxfer.diagnosis._diagnoser import Diagnoser
 from skxfer.diagnosis._diagnosis import Diagnosis
-from skxfer.diagnosis._record import UNKNOWN, Record, as_records, same_label
+from skxfer.diagnosis._labels import HEALTHY
+from skxfer.diagnosis._record import Record, as_records
+from skxfer.diagnosis._training import as_health, relabelled
 from skxfer.signal import Recording
-
-TARGET = "target"  # the machine of a target that has labelled recordings and no name
 
 
 def diagnose(
@@ -32,8 +32,9 @@ def diagnose(
         or given as a list or dict of lists.
     target : iterable of Recording
         One machine or a fleet, in any mix of conditions. Those with a label are used in the fit: a
-        healthy one is the baseline of its ``machine``, or of the whole target if that names one
-        machine at most. If all have a label, none is read, so that you can check the verdicts.
+        healthy one is the baseline of its ``machine`` and ``point``, or of the whole target if
+        that names one machine at most. If all have a label, none is read, so that you can check
+        the verdicts.
     healthy_label : str or int, default="normal"
         The healthy class, in any case.
     n_jobs : int, default=None
@@ -54,31 +55,24 @@ def diagnose(
     ['normal', 'inner', 'outer', 'ball']
     """
     known = as_source("the source", source, n_jobs)
-    records = as_target(target, n_jobs, progress)
-    labels = list(dict.fromkeys(record.label for record in known))
-    has_label = [record.label not in (None, UNKNOWN) for record in records]
+    records = relabelled(as_target(target, n_jobs, progress), None)
     # With nothing left to diagnose, the labels can only be there to check the verdicts.
-    used = [False] * len(records) if all(has_label) else has_label
-    names = {record.machine for record in records} - {None}
-    own = (names.pop() if len(names) == 1 else TARGET) if any(used) else None
-    asked = [
-        replace(
-            r,
-            label=same_label(r.label, labels) if is_used else None,
-            machine=own if r.machine is None else r.machine,
-            is_anchor=is_used,
-        )
-        for r, is_used in zip(records, used, strict=True)
-    ]
+    is_check = all(record.label is not None for record in records)
+    asked = [replace(r, label=None if is_check else r.label, in_target=True) for r in records]
     model = Diagnoser(healthy_label=healthy_label).fit(known + asked)
     result = model.diagnose(asked)
-    pairs = zip(result.recordings, records, strict=True)
-    return replace(result, recordings=[replace(v, given_label=r.label) for v, r in pairs])
+    if is_check:
+        given = [as_health(record, model.healthy_label_).label for record in records]
+        verdicts = [
+            replace(v, given_label=own) for v, own in zip(result.recordings, given, strict=True)
+        ]
+        result = replace(result, recordings=verdicts)
+    return result
 
 
 def as_source(name: str, given: Any, n_jobs: int | None) -> list[Record]:
     """Measure a source, and refuse a recording without a label."""
-    records = as_records(name.capitalize(), given, n_jobs)
+    records = relabelled(as_records(name.capitalize(), given, n_jobs), None)
     for index, record in enumerate(records):
         if record.label is None:
             raise ValueError(

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sklearn.pipeline import Pipeline, make_pipeline
-
 from skxfer._extras import require
 from skxfer._table import format_table
 from skxfer.diagnosis._fleet import MachineState, machine_states
@@ -14,7 +12,7 @@ from skxfer.diagnosis._transfer import Transfer
 from skxfer.diagnosis._verdict import Verdict
 
 _COLUMNS = (
-    "name machine time label confidence is_doubtful status severity reason rpm stated_rpm "
+    "name machine point time label confidence is_doubtful status severity reason rpm stated_rpm "
     "velocity_rms zone baseline_label given_label is_anchor"
 )
 
@@ -43,17 +41,12 @@ class Diagnosis:
     @cached_property
     def machines(self) -> list[MachineState]:
         """The present state of each machine, the worst first."""
-        return machine_states(self.recordings)
+        return machine_states(self.recordings, self.healthy_label)
 
     @property
     def healthy_label(self) -> Hashable:
         """The healthy class."""
         return self.diagnoser.healthy_label_
-
-    @property
-    def pipeline(self) -> Pipeline:
-        """The `diagnoser` as a Pipeline."""
-        return make_pipeline(self.diagnoser)
 
     def to_frame(self) -> Any:
         """Return the verdicts as a pandas DataFrame, with one row a recording."""

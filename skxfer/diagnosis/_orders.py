@@ -1,97 +1,103 @@
-"""Evidence from orders: which part strikes, on any machine."""
+"""Evidence from orders: what strikes, on any machine."""
 
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from math import exp, log10, tanh
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
+from skxfer.diagnosis._labels import UNKNOWN
+from skxfer.diagnosis._record import Record
+from skxfer.diagnosis._verdict import Finding
+from skxfer.signal import Evidence, Impacts, Measurement
 
-from skxfer.diagnosis._record import Record, same_label
-from skxfer.signal import Evidence, Measurement
-
-PARTS = ("outer", "inner", "ball")
-STATES = ("quiet", *PARTS, "other")
-CONTRADICTS = 0.99  # the probability of a part's fault at which a healthy label is not believed
-FAINT = 0.02
-SOUND = np.array([*np.log(np.array([0.06, 0.06, 0.1, 0.1]) + FAINT), 0.3])
+SOUND = 0.05  # the depth of a sound bearing's impacts, from which sizes count
+GROWN = 1.6  # times its depth in the baseline, at which a family is no longer the usual one
+BURSTS, HUMP = 0.45, 0.25  # the log ratios at which bursts, and a ball as their cause, are even
+_NAMES = {"outer": "outer-race", "inner": "inner-race"}
 
 
-class Coefficients(NamedTuple):
-    """Of the logistic model. ``benchmarks/decision.py`` fits them."""
+def find_impacts(record: Record, segment: Measurement, usual: Sequence[Evidence]) -> list[Finding]:
+    """List what strikes in a segment, each with the probability that it is a fault.
 
-    slope: float  # of a log depth
-    part: float  # the depth at which a race's fault is as likely as none
-    other: float  # the same for a ball, which seldom strikes regularly, and for no known order
-    rough_slope: float
-    rough: float
-    sign_slope: float
-    sign: float
-    unseen: float  # the chance of a fault in a quiet machine of which nothing else is known
-
-
-FITTED = Coefficients(
-    slope=13.0,
-    part=0.084,
-    other=0.15,
-    rough_slope=5.7,
-    rough=0.45,
-    sign_slope=3.6,
-    sign=0.54,
-    unseen=0.2,
-)
-
-
-def features(evidence: Evidence) -> NDArray:
-    """Return the log depths of `PARTS` and of any other train, then the two signs of a ball."""
-    depth = evidence.depths.get
-    depths = [*(depth(part, 0.0) for part in PARTS), max(depth("shaft", 0.0), depth("other", 0.0))]
-    return np.array([*np.log(np.add(depths, FAINT)), evidence.roughness, evidence.ball_sign])
-
-
-def log_odds(X: NDArray, fitted: Coefficients = FITTED) -> NDArray:
-    """Return the log odds of each of `STATES` against a quiet machine, for rows of features."""
-    even = np.log(np.array([fitted.part] * 2 + [fitted.other] * 2) + FAINT)
-    odds = fitted.slope * (X[:, :4] - even)
-    # Bursts are a ball's only if something ties them to it. A pump's flow comes in bursts too.
-    # A damaged race brings some of its own.
-    race = np.logaddexp(0, odds[:, :2].max(axis=1))
-    bursts = np.minimum(fitted.rough_slope * (X[:, 4] - fitted.rough), 3) - race
-    of_ball = fitted.sign_slope * (X[:, 5] - fitted.sign)
-    odds[:, 2] = np.logaddexp(odds[:, 2], bursts - np.logaddexp(0, -of_ball))
-    odds[:, 3] = np.logaddexp(odds[:, 3], bursts - np.logaddexp(0, of_ball))
-    return np.c_[np.zeros(len(X)), odds]
-
-
-def weigh(
-    stretch: Measurement, usual: NDArray | None = None
-) -> tuple[NDArray, Mapping[str, float]]:
-    """Return the probability of each state over all likely speeds, and the log odds at the first.
-
-    What the machine's `usual` features show beyond any sound machine's is taken off, so that a
-    line which it has always had is no fault.
+    Sound bearings show their orders in any long spectrum, so it is the depth that counts and not
+    the significance. What the machine's `usual` evidence also shows must have grown.
     """
-    X = np.array([features(reading) for reading in stretch.readings])
-    if usual is not None:
-        X[:, :5] -= np.maximum(usual[:5] - SOUND, 0)
-    odds = log_odds(X)
-    chances = np.array([reading.chance for reading in stretch.readings])
-    return chances @ softmax(odds, axis=1), dict(zip(STATES, odds[0].tolist(), strict=True))
+    if record.is_short(segment):
+        return []
+    evidence, found = segment.evidence, []
+    for impacts in evidence.impacts:
+        limit = impacts.limit
+        if impacts.cause in ("shaft", "slow") and not record.stated_rpm:
+            limit /= 3  # with no word on the speed, a fault may have been taken for the shaft
+        if impacts.depth > limit / 2:
+            limit = max(limit, GROWN * _usual_depth(impacts, evidence, usual))
+        if (probability := impacts.probability(limit)) > 1e-3 or impacts.signature:
+            found.append(_finding(record, evidence, impacts, probability))
+    found += _bursts(evidence, max([BURSTS, *(own.bursts + BURSTS for own in usual)]))
+    # A damaged race also modulates at the cage's speed and brings bursts of its own.
+    race = max((own.probability for own in found if own.part in _NAMES), default=0.0)
+    found = [own if own.part != "ball" else _scaled(own, 1 - race) for own in found]
+    if doubt := 1 - evidence.probability:
+        # A part is named only as surely as the speed is known.
+        named = [own for own in found if own.part != "impacts"]
+        found = [_scaled(own, 1 - doubt) if own in named else own for own in found]
+        found += [replace(own, part="impacts", text="there are regular impacts") for own in named]
+    return found
 
 
-def states_shown(record: Record) -> NDArray:
-    """Return the highest probability of each state in any stretch of a record."""
-    shown = [weigh(stretch)[0] for stretch in record.running() if not record.is_short(stretch)]
-    return np.max(shown, axis=0) if shown else np.eye(len(STATES))[0]
+def _usual_depth(impacts: Impacts, evidence: Evidence, usual: Sequence[Evidence]) -> float:
+    """Return the depth that nine in ten usual segments stay below, at this order or frequency."""
+    depths = []
+    for other in usual:
+        scales = 1, (evidence.rpm or 1) / (other.rpm or evidence.rpm or 1)
+        same = [
+            own.depth
+            for own in other.impacts
+            if any(abs(own.frequency * scale / impacts.frequency - 1) < 0.02 for scale in scales)
+        ]
+        depths.append(max(same, default=0.0))
+    return sorted(depths)[len(depths) * 9 // 10] if depths else 0.0
 
 
-def objection(record: Record, healthy: Hashable) -> str | None:
-    """Say why a labelled record must not teach, if it must not."""
-    if not record.running():
-        return record.silence(record.stretches[0])
-    if same_label(record.label, [healthy]) == healthy:
-        chances = states_shown(record)[1 : 1 + len(PARTS)]
-        if chances.max() > CONTRADICTS:
-            part = PARTS[chances.argmax()]
-            return f"it is labelled {record.label!r} but strikes at the {part} order"
-    return None
+def _finding(record: Record, evidence: Evidence, impacts: Impacts, probability: float) -> Finding:
+    size = 20 * log10(max(impacts.depth, SOUND) / SOUND)
+    order = impacts.frequency * 60 / evidence.rpm if evidence.rpm else None
+    channel = record.channel(impacts.channel) if len(record.units) > 1 else None
+    text = f"impacts at {order:.2f}x" if order else f"impacts at {impacts.frequency:.1f} Hz"
+    text += f" in channel {channel}" if channel else ""
+    if signature := impacts.signature:
+        expected = getattr(evidence.bearings[impacts.owner], signature.order)
+        bearing = f" of bearing {impacts.owner}" if impacts.owner else ""
+        text += (
+            f" match the {_NAMES.get(signature.order, signature.order)} order of {expected:.2f}x"
+        )
+        text += f"{bearing}, {size:.0f} dB over a sound bearing's"
+    elif impacts.cause != UNKNOWN:
+        text += (
+            ", in step with the shaft" if impacts.cause == "shaft" else ", as from a slower part"
+        )
+    elif order:
+        text += ", which is no order of a stated bearing"
+    part, bearing = (signature.name, impacts.owner) if signature else ("impacts", "")
+    return Finding(
+        part, order, size, text, probability, impacts.frequency, bearing or None, channel
+    )
+
+
+def _bursts(evidence: Evidence, limit: float) -> list[Finding]:
+    """Bursts are a ball's only with a hump at its order. A pump's flow comes in bursts too."""
+    probability = 0.95 * _logistic(8 * (evidence.bursts - limit))
+    if probability < 1e-3:
+        return []
+    size = max(0.0, 10 * log10(exp(evidence.bursts)))
+    unnamed = Finding("impacts", None, size, "the vibration comes in slow bursts", probability)
+    text = "impacts come in bursts, with a hump at the ball order"
+    of_ball = _logistic(10 * (evidence.ball_hump - HUMP)) if evidence.bearings else 0.0
+    return [Finding("ball", None, size, text, probability * of_ball), unnamed]
+
+
+def _scaled(finding: Finding, factor: float) -> Finding:
+    return replace(finding, probability=factor * finding.probability)
+
+
+def _logistic(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2

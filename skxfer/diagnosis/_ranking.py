@@ -74,6 +74,6 @@ def rank_sources(
         source: Any = as_source(f"source {name}", given, n_jobs)
         if len({record.label for record in source}) < 2:
             raise ValueError(f"Source {name} has fewer than two classes, so it cannot be ranked.")
-        transfer = diagnose(source, records, n_jobs=None).transfer or measure_transfer([])
+        transfer = diagnose(source, records, n_jobs=None).transfer or measure_transfer([], [])
         transfers.append(replace(transfer, name=str(name)))
     return Ranking(sorted(transfers, key=lambda t: (t.csm == 1, t.trust < 0.5, t.htm)))

@@ -1,125 +1,130 @@
 """Recordings reduced to their facts and measurements, so that no waveform need be held."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
 
 from skxfer._progress import Progress
-from skxfer.signal import Measurement, Recording, measure
+from skxfer.signal import Measurement, Recording, iso_zone, measure
 
-UNKNOWN = "unknown"
 MIN_REVOLUTIONS = 8  # to tell one order from the next
-DROWNED = 0.8  # flatness, which noise of eight times the machine's power gives
-USUAL_RPM = 1800
 MIN_RATE = 3000.0  # Hz; impacts ring above half of this
+MAX_FLATNESS = 0.8  # which noise of eight times the machine's power gives
+USUAL_RPM = 1800
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """The facts of a `Recording`, and the measurement of each of its stretches."""
+    """The facts of a `Recording`, and the measurement of each of its segments.
 
-    stretches: list[Measurement]
+    `recording` is kept only for features that need the samples. A record that `in_target` has a
+    label is an anchor: it teaches its own machine alone.
+    """
+
+    segments: list[Measurement]
     name: str | None
     label: Hashable | None
     machine: str | None
+    point: str | None
     time: datetime | None
     stated_rpm: float | None
-    sampling_rate: float
-    unit: str | None
+    channel_names: Sequence[str] | None
+    units: tuple[str | None, ...]
     iso_class: tuple[int, str] | None
-    is_anchor: bool = False  # its label was used in the fit that now judges it
+    recording: Recording | None = field(default=None, repr=False)
+    in_target: bool = False
+    is_repaired: bool = False
 
     @classmethod
-    def of(cls, r: "Recording | Record") -> "Record":
+    def of(cls, r: Recording, keep: bool = False) -> "Record":
         """Measure a recording."""
-        if isinstance(r, Record):
-            return r
         iso_class = (r.iso_group, r.support) if r.iso_group and r.support else None
-        facts = r.machine, r.time, r.mean_rpm, r.sampling_rate, r.units[0], iso_class
-        return cls(_agreeing(measure(r)), r.name, r.label, *facts)
+        facts = r.name, r.label, r.machine, r.point, r.time, r.mean_rpm, r.channel_names, r.units
+        return cls(measure(r), *facts, iso_class, r if keep else None)
 
     @property
-    def n_channels(self) -> int:
-        """The number of sensors."""
-        return len(self.stretches[0].is_alive)
+    def place(self) -> tuple[str | None, str | None]:
+        """The machine and the point."""
+        return self.machine, self.point
 
+    @property
+    def is_anchor(self) -> bool:
+        """Whether its label was used in the fit that now judges it."""
+        return self.in_target and self.label is not None
+
+    @cached_property
     def running(self) -> list[Measurement]:
-        """Return the stretches in which a live sensor heard a turning machine."""
-        return [stretch for stretch in self.stretches if not self.silence(stretch)]
+        """The segments in which a live sensor heard a turning machine."""
+        return [segment for segment in self.segments if not self.silence(segment)]
 
-    def silence(self, stretch: Measurement) -> str | None:
-        """Say why a stretch holds no machine's vibration, if it does not."""
-        if not stretch.is_alive.any():
+    @cached_property
+    def velocity(self) -> float | None:
+        """The velocity RMS of the whole recording in mm/s, in the channel where it is highest."""
+        if not any(self.units):
+            return None
+        values = np.hypot.reduce([segment.velocities for segment in self.segments])
+        return float(np.nanmax(values) / np.sqrt(len(self.segments)))
+
+    @property
+    def zone(self) -> str | None:
+        """The zone of that velocity in ISO 20816-3."""
+        return (
+            iso_zone(self.velocity, *self.iso_class) if self.velocity and self.iso_class else None
+        )
+
+    def channel(self, index: int) -> str:
+        """Return a channel's name, or else its position."""
+        return self.channel_names[index] if self.channel_names else str(index)
+
+    def silence(self, segment: Measurement) -> str | None:
+        """Say why a segment holds no machine's vibration, if it does not."""
+        if not segment.is_alive.any():
             return "the signal is constant, as from a dead sensor"
         if self.stated_rpm == 0:
             return "the speed is zero, so the machine is stopped"
-        if not stretch.is_turning and not self.is_short(stretch):
+        if not segment.is_turning and not self.is_short(segment):
             return "the signal is noise without a line, as from a stopped machine or a loose sensor"
         return None
 
-    def is_short(self, stretch: Measurement) -> bool:
-        """Tell whether a stretch has too few revolutions to show orders."""
-        return stretch.duration * (self.speed(stretch) or USUAL_RPM) < 60 * MIN_REVOLUTIONS
+    def is_short(self, segment: Measurement) -> bool:
+        """Tell whether a segment has too few revolutions to show orders."""
+        return segment.duration * (segment.evidence.rpm or USUAL_RPM) < 60 * MIN_REVOLUTIONS
 
-    def speed(self, stretch: Measurement) -> float | None:
-        """Return the measured rpm, unless the stretch is too brief to have shown it."""
-        fastest = max(self.stated_rpm or 0, USUAL_RPM)
-        is_brief = stretch.duration * fastest < 60 * MIN_REVOLUTIONS
-        return self.stated_rpm if is_brief else stretch.readings[0].rpm
-
-    def weakness(self, stretch: Measurement) -> str | None:
-        """Say why a stretch might not show a bearing's fault, if it might not."""
-        if self.is_short(stretch):
-            return f"{stretch.duration:.2g} s hold fewer than {MIN_REVOLUTIONS} revolutions"
-        if self.sampling_rate < MIN_RATE:
-            return f"{self.sampling_rate:g} Hz is too low a rate to catch a bearing's impacts"
-        if stretch.flatness > DROWNED:
+    def weakness(self, segment: Measurement) -> str | None:
+        """Say why a segment might not show a bearing's fault, if it might not."""
+        if self.is_short(segment):
+            return f"{segment.duration:.2g} s hold fewer than {MIN_REVOLUTIONS} revolutions"
+        if segment.sampling_rate < MIN_RATE:
+            return f"{segment.sampling_rate:g} Hz is too low a rate to catch a bearing's impacts"
+        if segment.flatness > MAX_FLATNESS:
             return "nearly all of the signal is white noise, which would hide a fault"
         return None
 
-    def helped_by(self, speeds: NDArray | None) -> "Record":
-        """Weigh the likely speeds of each stretch by those that its machine ran at."""
-        if speeds is None:
-            return self
-        return replace(self, stretches=[_reweighted(own, speeds) for own in self.stretches])
-
-
-def _agreeing(stretches: list[Measurement]) -> list[Measurement]:
-    """Weigh the likely speeds of each stretch by the one that is surest in the whole recording."""
-    surest = max((stretch.readings[0] for stretch in stretches), key=lambda own: own.chance)
-    if len(stretches) == 1 or surest.rpm is None:
-        return stretches
-    return [_reweighted(stretch, np.array([surest.rpm])) for stretch in stretches]
-
-
-def _reweighted(stretch: Measurement, speeds: NDArray) -> Measurement:
-    own = np.array([[reading.rpm or np.inf] for reading in stretch.readings])
-    near = np.mean(np.abs(own / speeds - 1) < 0.05, axis=1)
-    chances = (0.02 + near) * [reading.chance for reading in stretch.readings]
-    readings = [
-        replace(stretch.readings[i], chance=float(chances[i] / chances.sum()))
-        for i in np.argsort(-chances, kind="stable")
-    ]
-    return replace(stretch, readings=tuple(readings))
-
 
 def as_records(
-    name: str, given: Any, n_jobs: int | None = None, progress: Progress | None = None
+    name: str,
+    given: Any,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    *,
+    keep: bool = False,
 ) -> list[Record]:
     """Measure one recording, an iterable of them, or a list or dict of such lists."""
     items: Iterable[Any] = _flattened(name, given)
     if isinstance(given, Sized):
         items = list(items)
-    if isinstance(items, list) and sum(isinstance(item, Recording) for item in items) < 2:
+        if all(isinstance(item, Record) for item in items):
+            return items
+    if isinstance(items, list) and len(items) < 2:
         n_jobs = 1
     jobs = Parallel(n_jobs, return_as="generator", max_nbytes=None)  # so nothing piles up on disk
     records = []
-    for record in jobs(delayed(Record.of)(item) for item in items):
+    for record in jobs(delayed(Record.of)(item, keep) for item in items):
         records.append(record)
         if progress is not None and isinstance(items, list):
             progress(len(records), len(items))
@@ -137,7 +142,14 @@ def _flattened(name: str, given: Any) -> Iterator[Recording | Record]:
         yield from _flattened(name, item)
 
 
-def same_label(label: Hashable, labels: Sequence[Hashable]) -> Hashable:
-    """Return `label` as `labels` spell it, if they differ in case alone."""
-    alike = (other for other in labels if str(other).casefold() == str(label).casefold())
-    return label if label in labels else next(alike, label)
+def check_times(records: Iterable[Record]) -> None:
+    """Refuse a machine whose recordings cannot be put in order."""
+    is_zoned: dict[str | None, bool] = {}
+    for record in records:
+        if record.time is not None and record.machine is not None:
+            own = record.time.utcoffset() is not None
+            if is_zoned.setdefault(record.machine, own) != own:
+                raise ValueError(
+                    f"Some times of {record.machine} have a time zone and others do not, so their "
+                    "order is not known. Give a zone to all of them, or to none."
+                )

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skxfer.diagnosis._judgement import Judgement
 from skxfer.metrics import diversity_shift, hybrid_transferability
 
-CLOSE, FAR = 0.3, 0.6  # benchmarks/accuracy.py gives the errors seen in each range
+CLOSE, FAR = 0.45, 0.7  # benchmarks/accuracy.py gives the errors seen in each range
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,8 @@ class Transfer:
         return text + (" The target shows a condition that the source lacks." if self.dsm else "")
 
 
-def measure_transfer(judgements: Sequence[Judgement]) -> Transfer:
-    """Sum up the likeness of some judged recordings. With none to liken, the shift is whole."""
-    every = ([g.like for g in own.grounds if g.like] for own in judgements)
-    likes = [own for own in every if own]
-    shifts = [np.concatenate([like.shifts for like in own]) for own in likes]
+def measure_transfer(judgements: Sequence[Judgement], shifts: Sequence[NDArray]) -> Transfer:
+    """Sum up some judged recordings, and the `shifts` of those that could be likened."""
     if not shifts:
         htm = hybrid_transferability(1.0, 0.0)
         return Transfer("source", 1.0, 0.0, htm, htm, htm, 0.0, 0.0)
@@ -77,6 +75,7 @@ def measure_transfer(judgements: Sequence[Judgement]) -> Transfer:
     dsm = diversity_shift(sorted(classes), found) if found else 0.0
     htm = hybrid_transferability(csm, dsm)
     low, high = (hybrid_transferability(np.clip(csm + k * error, 0, 1), dsm) for k in (-1.96, 1.96))
+    likes = [own for own in ([g.like for g in j.grounds if g.like] for j in judgements) if own]
     changed = [np.mean([x.proba.argmax() != x.unadapted.argmax() for x in own]) for own in likes]
     trust = np.mean([np.mean([like.trust for like in own]) for own in likes])
     return Transfer("source", csm, dsm, htm, low, high, float(np.mean(changed)), float(trust))

@@ -1,11 +1,8 @@
 """What is said of one recording."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-
-import numpy as np
-from numpy.typing import NDArray
 
 from skxfer.signal import Evidence, Measurement
 
@@ -19,20 +16,30 @@ class Finding:
     Attributes
     ----------
     part : str
-        ``"outer"``, ``"inner"`` or ``"ball"``; ``"unbalance"`` or ``"misalignment"``; ``"impacts"``
-        at no known order; or a ``"level"`` that has grown.
+        The ``name`` of one of ``skxfer.signal.SIGNATURES``; ``"impacts"`` of no known cause; or a
+        ``"level"`` that has grown or is too high.
     order : float or None
         As measured, in multiples of the shaft speed.
     size : float
-        In dB: impacts over those of a sound bearing, or a level over its baseline.
+        In dB: impacts over those of a sound bearing, or a level over its baseline or its limit.
     text : str
         The above with its figures.
+    probability : float
+        That it is a fault, and no feature of a sound machine.
+    frequency : float or None
+        The `order` in Hz.
+    bearing, channel : str or None
+        Which of several it was found in.
     """
 
     part: str
     order: float | None
     size: float
     text: str = field(repr=False)
+    probability: float = field(default=1.0, repr=False)
+    frequency: float | None = field(default=None, repr=False)
+    bearing: str | None = None
+    channel: str | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -48,8 +55,7 @@ class Verdict:
         The recording's name, or its place in the list.
     label : str or int
         A class of the source where one explains the recording. Else what the evidence names:
-        health, ``"outer"``, ``"inner"``, ``"ball"``, ``"unbalance"`` or ``"misalignment"``. Else
-        ``"unknown"``.
+        health, or the ``name`` of one of ``skxfer.signal.SIGNATURES``. Else ``"unknown"``.
     confidence : float
         The probability of that label.
     reason : str
@@ -64,30 +70,26 @@ class Verdict:
     rpm, stated_rpm : float or None
         The speed as measured, and as given.
     velocity_rms : float or None
-        In mm/s from 10 to 1,000 Hz. None without a unit.
+        As from :func:`~skxfer.signal.velocity_rms`, in mm/s. None without a unit.
     zone : str or None
         Its zone in ISO 20816-3, if the recording gives its group and support.
     evidence : Evidence or None
         The envelope spectrum. None if no speed was found.
     measurement : Measurement
-        Of the stretch that decided the verdict.
-    baseline_spectrum : ndarray of shape (n_channels, n_bands) or None
-        A middling healthy recording's ``spectrum``, on the first of the same ``edges``.
-    machine, time, sampling_rate, unit, given_label
+        Of the segment that decided the verdict.
+    baselines : dict
+        For the position of each channel that was compared with a baseline: a middling healthy
+        :class:`~skxfer.signal.Measurement`, and that channel's position in it.
+    machine, point, time, sampling_rate, channel_names, units, given_label
         As the recording gave them.
+    iso_class : tuple or None
+        The recording's ``iso_group`` and ``support``.
     is_anchor : bool
         Whether `given_label` was used in the fit. It is then the label, unless the recording's own
         impacts contradict it.
     baseline_label : str or int
-        The class that the source alone gives by likeness, without adaptation or other evidence.
-        With no classes to choose from, it is `label`.
-    window_labels, baseline_window_labels : ndarray of shape (n_windows,)
-        The likeliest class of the source in each window of 20 revolutions, with all evidence and
-        by unadapted likeness. The windows of one stretch share their evidence.
-    window_is_novel : ndarray of shape (n_windows,)
-        True for windows that neither health nor a class of the source explains.
-    window_starts : ndarray of shape (n_windows,)
-        In seconds.
+        The label without adaptation: from the same evidence, but with the likeness that the source
+        alone gives.
     """
 
     name: str
@@ -103,20 +105,24 @@ class Verdict:
     zone: str | None = field(repr=False)
     evidence: Evidence | None = field(repr=False)
     measurement: Measurement = field(repr=False)
-    baseline_spectrum: NDArray | None = field(repr=False)
+    baselines: Mapping[int, tuple[Measurement, int]] = field(repr=False)
     machine: str | None = field(repr=False)
+    point: str | None = field(repr=False)
     time: datetime | None = field(repr=False)
     sampling_rate: float = field(repr=False)
-    unit: str | None = field(repr=False)
+    channel_names: Sequence[str] | None = field(repr=False)
+    units: tuple[str | None, ...] = field(repr=False)
+    iso_class: tuple[int, str] | None = field(repr=False)
     given_label: Hashable | None = field(repr=False)
     is_anchor: bool = field(repr=False)
     baseline_label: Hashable = field(repr=False)
-    window_labels: NDArray = field(repr=False)
-    baseline_window_labels: NDArray = field(repr=False)
-    window_is_novel: NDArray[np.bool_] = field(repr=False)
-    window_starts: NDArray = field(repr=False)
 
     @property
     def is_doubtful(self) -> bool:
         """Whether the confidence is below 0.8, where most wrong verdicts lie."""
         return self.confidence < DOUBTFUL
+
+    @property
+    def unit(self) -> str | None:
+        """The unit that all channels share, if they do."""
+        return self.units[0] if len(set(self.units)) == 1 else None

@@ -57,16 +57,17 @@ class SpectrumDisplay(Display):
 
     def _draw(self, *axes: Any) -> None:
         (ax,), verdict, stretch = axes, self.verdict, self.verdict.measurement
-        middles = np.sqrt(stretch.edges[1:] * stretch.edges[:-1])
         speed = (verdict.rpm or 0) / 60
         # From below the shaft speed, but from no frequency that the stretch is too short to show
-        lowest = min(max(4 / stretch.duration, min(speed / 3, 10)), middles[-1] / 4)
-        first = int(np.searchsorted(middles, lowest))
-        if verdict.baseline_spectrum is not None:
-            then = verdict.baseline_spectrum[self.channel, first : len(middles)]
-            ax.plot(middles[first:][: len(then)], then, color="0.65", lw=1.2, label="baseline")
-        now = stretch.spectrum[self.channel, first:]
-        ax.plot(middles[first:], now, color=COLOURS[0], linewidth=0.8, label="this recording")
+        lowest = min(max(4 / stretch.duration, min(speed / 3, 10)), stretch.edges[-1] / 4)
+        edges = lowest * 1.01 ** np.arange(int(np.log(stretch.edges[-1] / lowest) / np.log(1.01)))
+        middles = np.sqrt(edges[1:] * edges[:-1])
+        if self.channel in verdict.baselines:
+            usual, position = verdict.baselines[self.channel]
+            then = usual.levels(edges[edges < usual.edges[-1]])[position]
+            ax.plot(middles[: len(then)], then, color="0.65", lw=1.2, label="baseline")
+        now = stretch.levels(edges)[self.channel]
+        ax.plot(middles, now, color=COLOURS[0], linewidth=0.8, label="this recording")
         ax.set(xscale="log", xlim=(lowest, middles[-1]), xlabel="Hz", ymargin=0.12)
         for order in (1, 2, 3):
             if lowest < order * speed < middles[-1]:
@@ -77,7 +78,7 @@ class SpectrumDisplay(Display):
         ax.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
         ax.minorticks_off()
         ax.set_ylabel(f"dB re 1 {_REFERENCES[verdict.unit]}" if verdict.unit else "dB")
-        if verdict.baseline_spectrum is not None:
+        if self.channel in verdict.baselines:
             place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
             ax.legend(**place, ncols=2, frameon=False, fontsize="small")
 

@@ -112,7 +112,8 @@ class EnvelopeDisplay(Display):
         return cls(envelope_evidence(recording)).plot(ax)
 
     def _draw(self, *axes: Any) -> None:
-        (ax,), evidence, bearing = axes, self.evidence, self.evidence.fault_orders
+        (ax,), evidence = axes, self.evidence
+        bearing = next(iter(evidence.bearings.values()), None)
         found = self.found
         if found is None:
             part = evidence.part

@@ -124,11 +124,10 @@ def _moment(time: datetime | None) -> str | None:
 
 
 def _details(verdict: Verdict) -> dict[str, Any]:
-    names = ("window_starts", "window_labels", "baseline_window_labels", "window_is_novel")
-    scores = verdict.evidence.scores if verdict.evidence else {}
+    depths = verdict.evidence.depths if verdict.evidence else {}
     findings = [asdict(finding) for finding in verdict.findings]
-    facts = ("sampling_rate", "unit", *names)
-    return {"scores": scores, "findings": findings} | {key: getattr(verdict, key) for key in facts}
+    facts = {"sampling_rate": verdict.sampling_rate, "unit": verdict.unit}
+    return {"depths": depths, "findings": findings} | facts
 
 
 def _transfer(transfer: Transfer) -> dict[str, Any]:

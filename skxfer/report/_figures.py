@@ -55,7 +55,7 @@ def picture(verdict: Verdict, machine: MachineState | None) -> str:
 def _envelope(verdict: Verdict) -> Evidence | None:
     """Return the envelope spectrum that a verdict rests on, even if it has no speed."""
     has_impacts = any(finding.part in _IMPACTS for finding in verdict.findings)
-    return verdict.evidence or (verdict.measurement.readings[0] if has_impacts else None)
+    return verdict.evidence or (verdict.measurement.evidence if has_impacts else None)
 
 
 def sparkline(machine: MachineState, top: float) -> list[tuple[int, int]]:
@@ -77,6 +77,6 @@ def sparkline(machine: MachineState, top: float) -> list[tuple[int, int]]:
 
 def _found(verdict: Verdict) -> dict[str, float]:
     """Return the order of each train of impacts. A ball's bursts have none but the bearing's."""
-    bearing = verdict.evidence and verdict.evidence.fault_orders
+    bearing = next(iter(verdict.measurement.evidence.bearings.values()), None)
     orders = {f.part: f.order or getattr(bearing, f.part, None) for f in verdict.findings}
     return {part: order for part, order in orders.items() if order and part in _IMPACTS}

@@ -47,7 +47,7 @@ class Overview:
         if self.machines:
             sentences.append(f"{count(len(self.machines), 'machine')}: {_tally(self.machines)}.")
         judged = [m.present for m in self.machines if m.status != "unjudged"]
-        if alone := sum(v.baseline_spectrum is None for v in judged):
+        if alone := sum(not v.baselines for v in judged):
             sentences.append(f"{alone:,} had no baseline to be compared with.")
         if self.singles:
             asked = [v for v in self.singles if not v.is_anchor]

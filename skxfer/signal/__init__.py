@@ -1,41 +1,57 @@
 """Recordings, windows, filters, spectra and features."""
 
 from skxfer.signal._bearing import BEARINGS, FaultOrders
-from skxfer.signal._inspection import Evidence, envelope_evidence
+from skxfer.signal._demodulation import envelope_spectrum
+from skxfer.signal._envelope_evidence import Evidence, envelope_evidence
+from skxfer.signal._families import HarmonicFamily, find_families
+from skxfer.signal._impacts import Impacts
+from skxfer.signal._levels import band_levels
 from skxfer.signal._measurement import Measurement, measure
 from skxfer.signal._noise import add_noise
 from skxfer.signal._recording import Recording
 from skxfer.signal._segments import Segments, make_segments
+from skxfer.signal._signatures import SIGNATURES, Kinematics, Signature
 from skxfer.signal._spectrum import power_spectrum
 from skxfer.signal._speed import estimate_speed, follow_speed, resample_to_angle
 from skxfer.signal._tachometer import tachometer_speed
-from skxfer.signal._velocity import iso_zone, velocity_rms
+from skxfer.signal._velocity import iso_limits, iso_zone, velocity_rms
 from skxfer.signal._windows import Windows, make_windows
 from skxfer.signal.transformers._envelope import EnvelopeTransformer
 from skxfer.signal.transformers._evidence import FaultEvidenceTransformer
 from skxfer.signal.transformers._filter import StatisticalFilter, statistical_filter
+from skxfer.signal.transformers._fingerprint import FingerprintTransformer
 from skxfer.signal.transformers._spectrum import SpectrumTransformer
 from skxfer.signal.transformers._statistics import StatisticsTransformer
 from skxfer.signal.transformers._wavelets import WaveletDenoiser
 
 __all__ = [
     "BEARINGS",
+    "SIGNATURES",
     "EnvelopeTransformer",
     "Evidence",
     "FaultEvidenceTransformer",
     "FaultOrders",
+    "FingerprintTransformer",
+    "HarmonicFamily",
+    "Impacts",
+    "Kinematics",
     "Measurement",
     "Recording",
     "Segments",
+    "Signature",
     "SpectrumTransformer",
     "StatisticalFilter",
     "StatisticsTransformer",
     "WaveletDenoiser",
     "Windows",
     "add_noise",
+    "band_levels",
     "envelope_evidence",
+    "envelope_spectrum",
     "estimate_speed",
+    "find_families",
     "follow_speed",
+    "iso_limits",
     "iso_zone",
     "make_segments",
     "make_windows",

@@ -1,98 +1,191 @@
-"""The envelopes of a signal's octave bands."""
+"""The envelope spectrum, in which repeated impacts show as lines."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-LOWEST_BAND = 750.0  # Hz; structures ring above it
-SMOOTHING = 100.0  # Hz: narrower than a resonance, and wider than a tone
+from skxfer._blocks import row_blocks
+from skxfer._validation import check_positive
+from skxfer.signal._spectrum import power_spectrum
+
 TONE = 6.0  # times the local power, which noise passes in one bin of 400
+MAX_OCTAVES = 5
+
+
+def envelope_spectrum(
+    signal: ArrayLike,
+    sampling_rate: float,
+    *,
+    max_frequency: float,
+    resolution: float | None = None,
+) -> tuple[NDArray, NDArray]:
+    r"""Return the amplitude spectrum of the log envelope, in the whole band and in each octave.
+
+    The signal is first whitened: its spectrum is divided by its smooth level, and tones are cut
+    down, as any two of them would beat. Each band of it then gives an analytic signal :math:`z`,
+    whose squared envelope :math:`e = |z|^2` is averaged down to twice `max_frequency`. The result
+    is the amplitude spectrum of
+
+    .. math:: \log(1 + e / \tilde e),
+
+    where :math:`\tilde e` is the geometric mean of :math:`e`. On this scale a few knocks count
+    for little, and an amplitude is a depth of modulation that does not depend on gain or length.
+    It is scaled up, at most twofold, by the share of white noise that dilutes it.
+
+    Parameters
+    ----------
+    signal : array-like of shape (..., n_samples)
+        One signal, or a batch of them.
+    sampling_rate : float
+        In Hz. Give samples a revolution to work in orders.
+    max_frequency : float
+        The highest frequency of the envelope that is wanted. Forty shaft orders suit most
+        bearings. The octaves reach down to 0.4 of it.
+    resolution : float, default=None
+        Average Welch segments that last about ``1 / resolution``. None takes one segment.
+
+    Returns
+    -------
+    frequencies : ndarray of shape (n_frequencies,)
+        From 0 to about `max_frequency`, two to each step of the resolution.
+    amplitude : ndarray of shape (..., n_bands, n_frequencies)
+        For the whole band, and then for up to five octaves, from the lowest to the one that ends
+        at half the sampling rate. It is zero for a constant signal.
+
+    References
+    ----------
+    R. B. Randall and J. Antoni, Rolling element bearing diagnostics: a tutorial, Mechanical
+    Systems and Signal Processing 25(2), 2011.
+
+    P. Borghesani and J. Antoni, CS2 analysis in presence of non-Gaussian background noise,
+    Mechanical Systems and Signal Processing 90, 2017, for the logarithm.
+
+    Examples
+    --------
+    >>> seconds = np.arange(20_000) / 10_000
+    >>> noise = np.random.default_rng(0).normal(size=20_000)
+    >>> modulated = noise * (1 + 0.5 * np.cos(2 * np.pi * 107 * seconds))
+    >>> frequencies, amplitude = envelope_spectrum(modulated, 10_000, max_frequency=1000)
+    >>> float(frequencies[amplitude[0].argmax()].round())
+    107.0
+    """
+    samples = np.asarray(signal)
+    if samples.dtype.kind not in "fiu" or samples.ndim == 0 or samples.shape[-1] < 2:
+        raise ValueError(
+            "signal must hold at least 2 real numbers along its last axis; "
+            f"got shape {samples.shape} and dtype {samples.dtype}."
+        )
+    check_positive("sampling_rate", sampling_rate)
+    check_positive("max_frequency", max_frequency)
+    if resolution is not None:
+        check_positive("resolution", resolution)
+    rows, parts = samples.reshape(-1, samples.shape[-1]), []
+    for block in row_blocks(len(rows), rows.shape[1]):
+        centred = rows[block] - rows[block].mean(axis=1, keepdims=True)
+        peaks = np.abs(centred).max(axis=1, keepdims=True)
+        if not np.isfinite(peaks).all():
+            raise ValueError("signal has NaN or infinite values.")
+        spectrum = padded_transform(centred / np.where(peaks > 0, peaks, 1))
+        parts.append(demodulate(spectrum, rows.shape[1], sampling_rate, max_frequency))
+    frequencies, power = Baseband.joined(parts).envelope_power(resolution)
+    return frequencies, np.sqrt(power).reshape(*samples.shape[:-1], -1, len(frequencies))
 
 
 @dataclass(frozen=True, eq=False)
 class Baseband:
-    """Slow signals that follow the shaft, at one `rate`, with one signal a row.
+    """The slow signals of some channels, all sampled at `rate`.
 
-    `power` holds the squared envelope of each channel, whitened, and then of its octaves. `tones`
-    holds the lowest frequencies of each channel itself. `white_share` is the part of the signal's
-    power that white noise at the level of its upper band would have.
+    `envelopes` holds the log envelope of each channel and band. `tones` holds each channel's own
+    lowest frequencies, whitened.
     """
 
-    power: NDArray[np.float32]
+    envelopes: NDArray[np.float32]
     tones: NDArray[np.float32]
     rate: float
-    white_share: float
 
-    @property
-    def duration(self) -> float:
-        """Length in seconds."""
-        return self.power.shape[1] / self.rate
+    @classmethod
+    def joined(cls, parts: list["Baseband"]) -> "Baseband":
+        """Join the channels of several basebands."""
+        envelopes = np.concatenate([part.envelopes for part in parts])
+        return cls(envelopes, np.concatenate([part.tones for part in parts]), parts[0].rate)
+
+    def envelope_power(self, resolution: float | None) -> tuple[NDArray, NDArray]:
+        """Return the frequencies, and the squared amplitude by channel, band and frequency."""
+        return self.power_of(self.envelopes, resolution)
+
+    def power_of(self, rows: NDArray, resolution: float | None) -> tuple[NDArray, NDArray]:
+        """Return the squared amplitudes of `rows`, from segments that cover them to the end."""
+        n = rows.shape[-1]
+        n_segments = max(1, round(2 * n * (resolution or 0) / self.rate - 1))
+        length = max(2, n // (n_segments + 1) * 2)
+        n_fft = 2 * fft.next_fast_len(length, real=True)
+        frequencies, power = power_spectrum(
+            rows, self.rate, segment_length=length, n_fft=n_fft, window="cosine", scaling="spectrum"
+        )
+        return frequencies, 2 * power
 
 
-def demodulate(spectrum: NDArray, n_samples: int, sampling_rate: float, rate: float) -> Baseband:
-    """Return the baseband at about `rate`, from each channel's `padded_spectrum`."""
+def padded_transform(rows: NDArray) -> NDArray[np.complex64]:
+    """Return the Fourier transform of each row, padded to a fast and even length."""
+    size = 2 * fft.next_fast_len((rows.shape[1] + 1) // 2, real=True)
+    return fft.rfft(rows.astype(np.float32, copy=False), size)
+
+
+def demodulate(
+    spectrum: NDArray, n_samples: int, sampling_rate: float, max_frequency: float
+) -> Baseband:
+    """Return the baseband up to about `max_frequency`, from a `padded_transform`."""
     n_bins = spectrum.shape[1] - 1
     step = sampling_rate / 2 / n_bins
-    size = fft.next_fast_len(max(2, min(n_bins, round(rate / step))), real=True)
-    power = spectrum.real**2 + spectrum.imag**2
-    floor = _smooth_floor(power, max(16, round(max(SMOOTHING, rate / 16) / step)))
+    size = fft.next_fast_len(max(2, min(n_bins, round(2 * max_frequency / step))), real=True)
+    kept = slice(max(2, size * n_samples // (2 * n_bins)))
+    power = np.square(np.abs(spectrum))
+    # Four shaft orders are narrower than a resonance, and wider than a tone.
+    floor = _smooth_floor(power, max(16, round(max_frequency / 10 / step)))
     low = slice(size // 2 + 1)
-    tones = fft.irfft(spectrum[:, low] / np.sqrt(floor[:, low]), size)
-    # Tones are cut down, as any two of them would beat.
+    tones = fft.irfft(spectrum[:, low] / np.sqrt(floor[:, low]), size)[:, kept]
+
     white = spectrum * (1 / np.sqrt(np.maximum(floor, power / TONE)))
     # Within an octave, impacts are clearest at its resonances, and other noise everywhere else.
     ringing = white * (floor / floor.max(axis=1, keepdims=True))
-    n_octaves = max(0, round(np.log2(sampling_rate / 2 / LOWEST_BAND)))
-    edges = [*(round(LOWEST_BAND * 2**k / step) for k in range(n_octaves)), n_bins]
+    n_octaves = int(np.clip(np.log2(sampling_rate / 2 / (0.4 * max_frequency)), 0, MAX_OCTAVES))
+    edges = [n_bins >> k for k in range(n_octaves, -1, -1) if n_bins >> k]
     bands = [white[:, :n_bins], *(ringing[:, first:last] for first, last in pairwise(edges))]
-    envelopes = [_band_power(band, size) for band in bands]
-    upper = np.sort(floor[:, 2 * n_bins // 5 : 4 * n_bins // 5 : 1 + n_bins // 200])
-    white_share = float(np.mean(upper[:, upper.shape[1] // 4] / (power.mean(axis=1) + 1e-10)))
-    kept = slice(max(2, size * n_samples // (2 * n_bins)))
-    return Baseband(np.concatenate(envelopes)[:, kept], tones[:, kept], size * step, white_share)
+    envelopes = np.stack([_squared_envelope(band, size)[:, kept] for band in bands], axis=1)
+    envelopes += np.float32(1e-30)
+    envelopes /= np.exp(np.log(envelopes).mean(axis=2, keepdims=True))
+    envelopes = np.log(envelopes + 1) * _dilution(floor, power)[:, None, None]
+    return Baseband(envelopes, tones, size * step)
 
 
-def padded_spectrum(channels: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the transform of each centred channel over its peak, in float32, and those peaks."""
-    n = channels.shape[1]
-    rows = np.zeros((len(channels), 2 * fft.next_fast_len((n + 1) // 2, real=True)), np.float32)
-    peaks = np.empty(len(channels))
-    for i, channel in enumerate(channels):
-        centred = channel - channel.mean(dtype=float).astype(channel.dtype)
-        _remove_spikes(centred)
-        peaks[i] = max(centred.max(), -centred.min())
-        np.divide(centred, peaks[i] or 1, out=rows[i, :n], casting="unsafe")
-    return fft.rfft(rows, overwrite_x=True), peaks
-
-
-def _remove_spikes(samples: NDArray) -> None:
-    """Bridge lone huge samples. They are electrical, as no anti-alias filter passes them."""
-    some = np.sort(np.abs(samples[:: 1 + len(samples) // 1000 | 1]))
-    places = 1 + np.flatnonzero(np.abs(samples[1:-1]) > 3 * some[len(some) * 99 // 100])
-    before, after = samples[places - 1], samples[places + 1]
-    alone = np.maximum(np.abs(before), np.abs(after)) < np.abs(samples[places]) / 4
-    samples[places[alone]] = (before[alone] + after[alone]) / 2
+def _dilution(floor: NDArray, power: NDArray) -> NDArray:
+    """Return the factor by which white noise, at the level of the upper band, hides impacts."""
+    n_bins = floor.shape[1]
+    upper = np.sort(floor[:, 2 * n_bins // 5 : 1 + 4 * n_bins // 5 : 1 + n_bins // 200])
+    white_share = upper[:, upper.shape[1] // 4] / (power.mean(axis=1) + 1e-10)
+    return 1 / (1 - np.minimum(0.5, 0.6 * white_share))
 
 
 def _smooth_floor(power: NDArray, width: int) -> NDArray:
     """Return the mean power of the noise, from geometric means over `width` bins."""
     starts = np.arange(0, max(1, power.shape[1] - width // 2), width)
-    sizes = np.diff(starts, append=power.shape[1])
+    sizes = np.minimum(width, power.shape[1] - starts)
+    sizes[-1] = power.shape[1] - starts[-1]
     logs = np.add.reduceat(np.log(power + np.float32(1e-20)), starts, axis=1) / sizes
     levels = np.exp(logs + np.euler_gamma).astype(np.float32)
     # A band that a filter has emptied holds only rounding errors, which must stay small.
     levels += np.float32(1e-7) * levels.max(axis=1, keepdims=True)
     levels = np.concatenate([levels[:, :1], levels, levels[:, -1:], levels[:, -1:]], axis=1)
     ramp = np.arange(width, dtype=np.float32) / width
-    floor = levels[:, :-1, None] + np.diff(levels)[:, :, None] * ramp
+    floor = levels[:, :-1, None] + (levels[:, 1:] - levels[:, :-1])[:, :, None] * ramp
     return floor.reshape(len(power), -1)[:, width // 2 : width // 2 + power.shape[1]]
 
 
-def _band_power(band: NDArray, size: int) -> NDArray:
+def _squared_envelope(band: NDArray, size: int) -> NDArray:
     """Return the squared envelope of some bins, averaged down to `size` samples."""
     factor = fft.next_fast_len(-(-band.shape[1] // size))
     parts = fft.ifft(band, size * factor).view(np.float32).reshape(len(band), size, 2 * factor)
-    return np.einsum("csk,csk->cs", parts, parts)
+    return np.square(parts, out=parts) @ np.ones(2 * factor, np.float32)

@@ -1,28 +1,76 @@
-"""Absolute levels: power in bands."""
+"""Levels: the power between given frequencies."""
+
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-from scipy import fft
+from numpy.typing import ArrayLike, NDArray
 
-from skxfer.signal._recording import Recording
+from skxfer._validation import check_positive
+from skxfer.signal._demodulation import padded_transform
 
-FRAME_STEP = 32.0  # Hz
+# Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
+USABLE = 0.4  # of the sampling rate
+BANDWIDTH = 0.0025  # of its frequency, so that a band parts the sidebands of a hundred teeth
 
 
-def band_levels(
-    spectrum: NDArray, peaks: NDArray, recording: Recording, *edges: NDArray
-) -> list[NDArray]:
-    """Return the level in dB between each two neighbours, for each series of edges in Hz.
+def band_levels(signal: ArrayLike, sampling_rate: float, edges: ArrayLike) -> NDArray:
+    r"""Return the level of a signal in each band, in dB.
 
-    `spectrum` and `peaks` are from `padded_spectrum`. There is no taper, with which the level of a
-    line would vary more from one recording to the next.
+    The level is :math:`10 \log_{10}` of the mean square between two neighbouring edges, from the
+    periodogram of the whole signal less its mean. There is no taper, so every instant has the same
+    weight, and the bands add up to the variance (Parseval's theorem).
+
+    Parameters
+    ----------
+    signal : array-like of shape (..., n_samples)
+        One signal, or a batch of them.
+    sampling_rate : float
+        In Hz.
+    edges : array-like of shape (n_bands + 1,)
+        Rising frequencies in Hz.
+
+    Returns
+    -------
+    ndarray of shape (..., n_bands)
+        In dB over one unit of the signal, squared.
+
+    References
+    ----------
+    R. B. Randall, Vibration-based Condition Monitoring, Wiley, 2011, on comparing spectra in
+    bands of constant percentage width.
+
+    Examples
+    --------
+    >>> tone = np.sqrt(200) * np.sin(2 * np.pi * 50 * np.arange(1000) / 1000)
+    >>> round(float(band_levels(tone, 1000, [40, 60])[0]), 1)
+    20.0
     """
-    size = 2 * (spectrum.shape[1] - 1)
-    totals = np.cumsum(spectrum.real**2 + spectrum.imag**2, axis=1, dtype=float)
-    centres = recording.sampling_rate / size * (np.arange(totals.shape[1]) + 0.5)
-    sums = (np.diff([np.interp(series, centres, row) for row in totals]) for series in edges)
-    return [decibels(power * (2 / size / len(recording.signal)), peaks) for power in sums]
+    samples, limits = np.asarray(signal, float), np.asarray(edges, float)
+    check_positive("sampling_rate", sampling_rate)
+    if limits.ndim != 1 or len(limits) < 2 or not np.all(np.diff(limits) > 0):
+        raise ValueError("edges must hold two or more rising frequencies.")
+    if samples.ndim == 0 or samples.shape[-1] < 2 or not np.isfinite(samples).all():
+        raise ValueError("signal must hold at least 2 finite numbers along its last axis.")
+    rows = samples.reshape(-1, samples.shape[-1])
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    peaks = np.abs(rows).max(axis=1)
+    transform = padded_transform(rows / np.where(peaks > 0, peaks, 1)[:, None])
+    power = band_power(transform, rows.shape[1], sampling_rate, limits)
+    return decibels(power, peaks).reshape(*samples.shape[:-1], -1)
+
+
+def band_power(transform: NDArray, n_samples: int, sampling_rate: float, edges: NDArray) -> NDArray:
+    """Return the mean square between the `edges`, from a `padded_transform`."""
+    size = 2 * (transform.shape[1] - 1)
+    bins = sampling_rate / size * (np.arange(size // 2 + 2) - 0.5)
+    return rebin(np.square(np.abs(transform)), bins, edges) * (2 / size / n_samples)
+
+
+def rebin(power: NDArray, edges: NDArray, new_edges: NDArray) -> NDArray:
+    """Share out the `power` between some edges among others, along the last axis of both."""
+    totals = np.zeros((len(power), len(edges)))
+    np.cumsum(power, axis=1, out=totals[:, 1:])
+    return np.maximum(np.diff([np.interp(new_edges, edges, row) for row in totals]), 0)
 
 
 def decibels(power: NDArray, peaks: NDArray) -> NDArray:
@@ -32,16 +80,16 @@ def decibels(power: NDArray, peaks: NDArray) -> NDArray:
     return levels.astype(np.float32)
 
 
-def frame_power(recording: Recording, peaks: NDArray) -> NDArray:
-    """Return the power over `peaks` by channel, frame (64 at most) and `FRAME_STEP` bin."""
-    rows = recording.channels
-    length = max(2, round(recording.sampling_rate / FRAME_STEP))
-    size = min(length, rows.shape[1])
-    count = min(64, 2 * rows.shape[1] // size - 1)
-    starts = np.linspace(0, rows.shape[1] - size, count).astype(int)
-    frames = sliding_window_view(rows, size, axis=1)[:, starts]
-    frames -= frames.mean(axis=2, keepdims=True)
-    taper = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
-    scale = np.sqrt(2 / length / (taper @ taper)) / (peaks + (peaks == 0))
-    spectra = fft.rfft(np.float32(frames * np.outer(scale, taper)[:, None]), length)
-    return spectra.real**2 + spectra.imag**2
+def band_edges(duration: float, sampling_rate: float) -> NDArray:
+    """Return edges that are as close as a duration resolves, and then `BANDWIDTH` apart."""
+    return _edges(2.0 ** np.floor(-np.log2(duration)), USABLE * sampling_rate)
+
+
+@lru_cache(maxsize=64)
+def _edges(step: float, top: float) -> NDArray:
+    n_even = round(1 / BANDWIDTH)
+    n_proportional = max(0, int(np.log(top / (n_even * step)) / BANDWIDTH) + 1)
+    edges = step * np.r_[np.arange(n_even), n_even * np.exp(BANDWIDTH * np.arange(n_proportional))]
+    edges = np.r_[edges[edges < top], top]
+    edges.flags.writeable = False
+    return edges

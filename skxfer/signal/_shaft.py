@@ -1,197 +1,134 @@
-"""Which shaft speed explains a spectrum's lines.
+"""Which shaft speed explains the lines of a spectrum and of its envelope.
 
-The lines are taken as a Poisson process: a background, plus the harmonics of the shaft, plus those
-of one train of impacts with its sidebands. The train is likelier at an order of the bearing.
+Each harmonic of the shaft, and each order of a stated bearing, shows as a line with some
+probability. A speed's evidence is the log likelihood ratio of that model to lines that fall by
+chance, so a missing harmonic counts against it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import expit
 
 from skxfer.signal._bearing import FaultOrders
-from skxfer.signal._lines import Lines
+from skxfer.signal._families import Lines
+from skxfer.signal._signatures import LINE_FREQUENCIES, is_mains
 
 SLOWEST, FASTEST = 25 / 60, 24_000 / 60  # Hz
-DOMINANT = 4.5  # log odds that the line of most velocity is the shaft's or its bearing's
-N_TRAINS, SHORTLIST = 4, 20
-HALVES = 0.05  # a loose or rubbing shaft has lines at half orders too
-PRECISION = 0.005  # relative width of a candidate
-FOREIGN = 0.02  # density of the log order of a train that is not the bearing's
-MAINS_WEIGHT = 0.05
-DEEP = 0.07  # the deeper a train is than this, the likelier that a damaged race makes it
-TEMPERATURE = 2.3  # the lines of one machine are not independent
-# A stated speed times a factor: the factor, its relative error, and its probability
-HINTS = np.array(
-    [
-        [1, 0.015, 0.58],
-        [1, 0.12, 0.37],
-        [0.65, 0.35, 0.035],  # a drive that runs below the nameplate's speed
-        [2, 0.04, 0.005],
-        [0.5, 0.04, 0.005],
-        [60, 0.04, 0.005],
-    ]
-)
+SLIP, REACH = 0.03, 0.2  # by which a stated speed may be out and still be right, and be moved
+# Any line may be something else's. So its likelihood ratio is capped, and it takes two lines or
+# more to reach the log evidence that is CLEAR.
+ONE_LINE, CLEAR = 30.0, 4.0
+_HARMONICS = np.arange(1, 9)
+_SHOWS = 0.8 / _HARMONICS**0.6  # the probability that each harmonic shows
 
 
-def shaft_speeds(
-    tones: Lines,
-    impacts: Lines,
-    depths: NDArray,
-    hint: float | None,
-    orders: FaultOrders | None,
-    slowest: float,
-) -> tuple[NDArray, NDArray, float]:
-    """Return likely speeds in Hz, their probabilities, and the log evidence for any of them.
+class ShaftSpeed(NamedTuple):
+    """A speed in Hz, its log evidence, and its probability among the speeds that were tried."""
 
-    `depths` are those of the trains that start at the `impacts`. The likeliest speed comes first.
-    NaN stands for a shaft that shows no line.
+    frequency: float
+    evidence: float
+    probability: float = 1.0
+
+
+class SpeedModel:
+    """Scores shaft speeds against the `tones` of a spectrum and the lines of its envelope.
+
+    `dominant` is the tone that stands out most in velocity, which is usually the shaft's.
     """
-    lines = _Pool.of(tones, impacts)
-    trains = impacts.frequency[:N_TRAINS]
-    largest = np.r_[tones.frequency[:10], impacts.frequency[:6]]
-    speeds = _refined((largest[:, None] / np.array([1, 2, 3, 4, 5, 6, 8])).ravel(), lines)
-    n_plain = len(speeds)
-    if orders:
-        speeds = np.concatenate([speeds, (trains[:, None] / _orders(orders)).ravel()])
-    possible = (speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)
-    speeds, n_plain = speeds[possible], int(possible[:n_plain].sum())
 
-    shaft = _harmonics(lines, speeds) + HALVES * _harmonics(lines, speeds / 2)
-    if orders:
-        shaft += _cage_harmonics(lines, orders.cage * speeds, orders.tolerance / 2)
-    alone, priors = lines.log_gain(shaft), np.log(PRECISION * _prior(speeds, hint))
-    misfit = _misfit(tones, np.r_[hint or np.nan, speeds], orders)
-    priors -= DOMINANT * misfit[1:]
-    # Trains are tried with the speeds that they suggested, and with the best of the others.
-    best = np.argsort(-(alone + priors)[:n_plain], kind="stable")[:SHORTLIST]
-    kept = np.concatenate([best, np.arange(n_plain, len(speeds))])
-    speeds, shaft, of_trains = speeds[kept], shaft[kept], _harmonics(lines, trains)
-    with_trains = shaft[:, None] + of_trains
-    explanations = [alone[kept, None]]
-    odds = 0.5 + (depths[: len(trains)] / DEEP) ** 3
-    for spacing, prior in _kinds_of_train(trains / speeds[:, None], odds, orders):
-        sidebands = _sidebands(lines, trains, spacing * speeds) if spacing else 0
-        explanations.append(lines.log_gain(with_trains + sidebands) + np.log(PRECISION * prior))
-    scores = _log_sum(np.hstack(explanations)) + priors[kept]
-    hidden = _log_sum(np.r_[0, lines.log_gain(of_trains) + np.log(PRECISION * FOREIGN)])
-    hidden -= DOMINANT * misfit[0]
+    def __init__(self, tones: Lines, impacts: Lines, bearings: Iterable[FaultOrders]) -> None:
+        self.frequency, self.error, score = map(np.concatenate, zip(tones, impacts, strict=True))
+        # Only tones are the shaft's own lines. Anything that strikes has harmonics in the envelope.
+        self.is_tone = np.arange(len(score)) < len(tones.score)
+        is_real = expit(2 * (score - 5))  # noise reaches 4 somewhere in a long spectrum
+        # Hum is no shaft. But hum does not modulate at the line frequency, as a shaft there would.
+        gaps = np.abs(self.frequency[:, None] - LINE_FREQUENCIES).min(axis=1)
+        if not np.any((gaps < 2 * self.error) & ~self.is_tone & (is_real > 0.5)):
+            is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)
+        background = np.concatenate([_density(tones.frequency), _density(impacts.frequency)])
+        self.weight = is_real / background
+        velocity = (self.is_tone & (is_real > 0.9)) * score / self.frequency
+        self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
-    order = np.argsort(-scores, kind="stable")
-    speeds, scores = speeds[order], scores[order]
-    distinct = ~np.tril(np.abs(np.log(speeds[:, None] / speeds)) < 0.006, -1).any(axis=1)
-    speeds, scores = np.r_[speeds[distinct], np.nan], np.r_[scores[distinct], hidden]
-    order = np.argsort(-scores, kind="stable")[:6]
-    return speeds[order], softmax(scores[order]), float(_log_sum(scores))
+        orders = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
+        self.parts, self.slip = np.hsplit(np.reshape(orders, (-1, 5)), [4])
+        sharpest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
+        of_shaft = self._fitted((sharpest / _HARMONICS[:6]).ravel())
+        self.candidates = np.concatenate([of_shaft, (sharpest / self.parts[:, :3].ravel()).ravel()])
 
+    def near(self, lowest: float, highest: float, reach: float = REACH) -> ShaftSpeed | None:
+        """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
 
-@dataclass(frozen=True, eq=False)
-class _Pool:
-    """The lines of both spectra. `rarity` is one over the background's density at each."""
+        def gap(speeds: NDArray) -> NDArray:
+            return np.abs(speeds / np.clip(speeds, lowest, highest) - 1)
 
-    frequency: NDArray
-    error: NDArray
-    rarity: NDArray
+        speeds = self.candidates[gap(self.candidates) <= reach]
+        if not len(speeds):
+            return None
+        evidence, gaps = np.add(*self._evidence(speeds)), gap(speeds)
+        close = np.where(gaps < SLIP, evidence + self._is_dominant(speeds), 0)
+        # Beyond slip, a speed must be clear in itself and clearly better than the stated one.
+        best = int(evidence.argmax())
+        is_confirmed = gap(np.array(self.dominant)) < SLIP and close.max() > CLEAR
+        if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * close.max()):
+            close -= 2 * (gaps / SLIP) ** 2
+            best = int(close.argmax())
+            if close[best] < 1:
+                return None
+        return ShaftSpeed(speeds[best], evidence[best])
 
-    @classmethod
-    def of(cls, *families: Lines) -> "_Pool":
-        parts = []
-        for lines in families:
-            # As many lines as are at least this large, spread over some four e-folds of frequency
-            background = (2 + np.arange(len(lines.size))) / (4 * lines.frequency)
-            weight = lines.chance * np.where(lines.is_mains, MAINS_WEIGHT, 1)
-            parts.append([lines.frequency, lines.error, weight / background])
-        return cls(*np.concatenate(parts, axis=1, dtype=np.float32))
+    def anywhere(self, slowest: float) -> ShaftSpeed | None:
+        """Find a speed of which nothing is known, or return None if no line shows one."""
+        speeds = self.candidates
+        speeds = speeds[(speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)]
+        if not len(speeds):
+            return None
+        shaft, bearing = self._evidence(speeds)
+        # Every multiple of the speed, and every family of impacts, has harmonics too. So beyond
+        # those that make a speed clear they count for little, and the other signs decide.
+        scores = np.minimum(shaft, CLEAR + (shaft - CLEAR) / 3) + bearing
+        scores += CLEAR * self._is_dominant(speeds)
+        scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
+        best = int(scores.argmax())
+        rival = scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
+        probability = float(expit(scores[best] - rival))
+        found = ShaftSpeed(speeds[best], shaft[best] + bearing[best], probability)
+        return found if scores[best] > CLEAR / 2 else None
 
-    def log_gain(self, density: NDArray) -> NDArray:
-        """Return the log likelihood ratio of this added `density`, against the background."""
-        return np.log1p(density * self.rarity).sum(axis=-1) / TEMPERATURE
+    def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
+        return np.abs(self.dominant / speeds - 1) < 0.01
 
+    def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray]:
+        """Return each speed's log likelihood ratio from the shaft's lines and a bearing's."""
+        ratios = self._ratios(speeds[:, None] * _HARMONICS, self.error, self.weight * self.is_tone)
+        terms = np.log(1 - _SHOWS + _SHOWS * ratios)
+        # Lines at every second or third harmonic alone are a family of their own, and say nothing
+        # of this speed. So they count no more than the others.
+        rest = np.minimum(*(terms @ (_HARMONICS % k > 0) for k in (2, 3)))
+        shaft = np.minimum(terms.sum(axis=1), 2 * rest).clip(0)  # some shafts show no line
+        error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
+        ratios = self._ratios(speeds[:, None, None] * self.parts, error, self.weight)
+        return shaft, np.log1p(ratios / 2).sum(axis=2).max(axis=1, initial=0)
 
-def _misfit(tones: Lines, speeds: NDArray, orders: FaultOrders | None) -> NDArray:
-    """Return 1 for a speed if the clear line of most velocity is at none of its orders."""
-    velocity = tones.size / tones.frequency * ((tones.surprise > 40) & ~tones.is_mains)
-    if not velocity.any():
-        return np.zeros(len(speeds))
-    order = tones.frequency[velocity.argmax()] / speeds
-    own = np.r_[1, [*_orders(orders), 2 * orders.cage] if orders else []]
-    is_own = np.any(np.abs(order[:, None] / own - 1) < 0.02, axis=1)
-    is_harmonic = (np.abs(order - np.rint(order)) < 0.05) & (order > 1.5) & (order < 16)
-    # A harmonic, such as a pump's vane pass, counts half without its fundamental, or half the
-    # speed would do as well.
-    has_first = np.any(np.abs(tones.frequency / speeds[:, None] - 1) < 0.02, axis=1)
-    return 1 - np.maximum(is_own, is_harmonic * np.where(has_first, 1, 0.5))
+    def _ratios(self, expected: NDArray, error: NDArray, weight: NDArray) -> NDArray:
+        """Return the likelihood ratio of a line at each expected frequency."""
+        gaps = np.minimum(((self.frequency - expected[..., None]) / error) ** 2, 50)
+        ratios = np.exp(-0.5 * gaps) * (weight / (np.sqrt(2 * np.pi) * error))
+        return np.minimum(ratios.sum(axis=-1), ONE_LINE)
 
-
-def _orders(orders: FaultOrders) -> NDArray:
-    return np.array([orders.outer, orders.inner, orders.ball, orders.cage])
-
-
-def _log_sum(logs: NDArray) -> NDArray:
-    return np.logaddexp.reduce(logs, axis=-1)
-
-
-def _normal(gap: NDArray, spread: NDArray | float) -> NDArray:
-    return np.exp(-0.5 * np.minimum((gap / spread) ** 2, 100)) / (2.5066 * spread)
-
-
-def _prior(speeds: NDArray, hint: float | None) -> NDArray:
-    """Return the density of the log speed. Most machines run between 500 and 4,000 rpm."""
-    usual = 0.9 * _normal(np.log(speeds / 24), 0.7) + 0.1 / np.log(FASTEST / SLOWEST)
-    if hint is None:
-        return usual
-    factors, spreads, shares = HINTS.T
-    return _normal(np.log(speeds[:, None] / (hint * factors)), spreads) @ shares + 1e-4 * usual
+    def _fitted(self, speeds: NDArray) -> NDArray:
+        """Move each speed to the least-squares fit of the lines near its harmonics."""
+        number = np.maximum(1, np.rint(self.frequency / speeds[:, None]))
+        gap = self.frequency - number * speeds[:, None]
+        is_near = (np.abs(gap) < 2 * self.error + 2e-3 * self.frequency) & (number <= 12)
+        weight = is_near * number / self.error**2
+        return speeds + (weight * gap).sum(axis=1) / ((weight * number).sum(axis=1) + 1e-12)
 
 
-def _harmonics(lines: _Pool, fundamentals: NDArray) -> NDArray:
-    """Return the density of harmonics at each line, for each fundamental."""
-    column = fundamentals[:, None].astype(np.float32)
-    number = np.maximum(1, np.rint(lines.frequency / column))
-    square = number * number
-    shown = 0.6 / (1 + square * square / 256) + 6 / (square * number)  # the odds that it shows
-    return shown * _normal(lines.frequency - number * column, lines.error)
-
-
-def _cage_harmonics(lines: _Pool, cages: NDArray, slip: float) -> NDArray:
-    column = cages[:, None].astype(np.float32)
-    number = np.rint(lines.frequency / column).clip(1, 4)
-    error = np.hypot(lines.error, slip * lines.frequency)
-    return 0.8 * _normal(lines.frequency - number * column, error)
-
-
-def _sidebands(lines: _Pool, trains: NDArray, spacings: NDArray) -> NDArray:
-    """Return the density of sidebands at each line, for each spacing and train."""
-    train, spacing = np.float32(trains[:, None]), np.float32(spacings[:, None, None])
-    number = np.maximum(1, np.rint(lines.frequency / train))
-    offset = np.abs(lines.frequency - number * train)
-    side = np.maximum(1, np.rint(offset / spacing))
-    rank = side * number
-    return 0.6 / (rank * np.sqrt(rank)) * _normal(offset - side * spacing, 1.5 * lines.error)
-
-
-def _kinds_of_train(
-    order: NDArray, odds: NDArray, orders: FaultOrders | None
-) -> list[tuple[float, NDArray]]:
-    """Return each spacing of sidebands in orders, with the density of such a train's log order."""
-    foreign = np.full(order.shape, FOREIGN)
-    if not orders:
-        return [(0, foreign), (1, foreign / 3)]
-    gaps = np.log(order / _orders(orders)[:, None, None])
-    outer, inner, ball, cage = _normal(gaps, orders.tolerance / 2)
-    outer, inner = odds * outer, odds * inner
-    return [
-        (0, foreign + 0.25 * outer + 0.02 * inner + 0.1 * cage),
-        (1, foreign / 3 + 0.02 * outer + 0.1 * inner),
-        (orders.cage, 0.05 * ball + 1e-9),
-    ]
-
-
-def _refined(speeds: NDArray, lines: _Pool) -> NDArray:
-    """Move each speed to the least-squares fit of the lines near its harmonics."""
-    number = np.maximum(1, np.rint(lines.frequency / speeds[:, None]))
-    gap = lines.frequency - number * speeds[:, None]
-    near = (np.abs(gap) < 2 * lines.error + 2e-3 * lines.frequency) & (number <= 12)
-    weight = near * number / lines.error**2
-    return speeds + (weight * gap).sum(axis=1) / ((weight * number).sum(axis=1) + 1e-12)
+def _density(frequency: NDArray) -> NDArray:
+    """Return how many lines a Hz are at least as large as each, within an octave of it."""
+    is_near = np.abs(np.log2(frequency[:, None] / frequency)) < 1
+    return np.tril(is_near).sum(axis=1) / (1.5 * frequency)

@@ -20,7 +20,7 @@ def power_spectrum(
     segment_length: int = 256,
     overlap: float = 0.5,
     n_fft: int | None = None,
-    window: Literal["hann", "boxcar"] = "hann",
+    window: Literal["hann", "cosine", "boxcar"] = "hann",
     scaling: Literal["density", "spectrum"] = "density",
     average: Literal["mean", "median"] | None = "mean",
 ) -> tuple[NDArray, NDArray]:
@@ -45,8 +45,8 @@ def power_spectrum(
         Share of a segment that the next one repeats, below 1.
     n_fft : int, default=None
         Pad each segment with zeros to this length, for more closely spaced frequencies.
-    window : {"hann", "boxcar"}, default="hann"
-        ``"boxcar"`` is no taper.
+    window : {"hann", "cosine", "boxcar"}, default="hann"
+        ``"cosine"`` resolves lines more finely but leaks more, and ``"boxcar"`` is no taper.
     scaling : {"density", "spectrum"}, default="density"
         With ``"density"``, the integral over frequency is the variance. With ``"spectrum"``, the
         peak of a sine is its mean square.
@@ -81,7 +81,7 @@ def power_spectrum(
     check_positive("sampling_rate", sampling_rate)
     check_count("segment_length", segment_length, least=2)
     check_overlap(overlap)
-    check_option("window", window, ("hann", "boxcar"))
+    check_option("window", window, ("hann", "cosine", "boxcar"))
     check_option("scaling", scaling, ("density", "spectrum"))
     if average is not None:
         check_option("average", average, ("mean", "median"))
@@ -126,6 +126,8 @@ def _segments(samples: NDArray, length: int, hop: int) -> NDArray:
 def _taper(window: str, length: int, dtype: np.dtype) -> NDArray:
     if window == "boxcar":
         return np.ones(length, dtype)
+    if window == "cosine":
+        return np.sin(np.pi * (np.arange(length) + 0.5) / length).astype(dtype)
     return (np.sin(np.pi * np.arange(length) / length) ** 2).astype(dtype)
 
 

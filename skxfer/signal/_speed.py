@@ -1,31 +1,32 @@
-"""The shaft's speed, from the vibration itself."""
+"""The shaft's speed and angle, from the vibration itself."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._validation import check_count
-from skxfer.signal._demodulation import demodulate
+from skxfer.signal._analysis import Analysis, segments
+from skxfer.signal._angle import at_even_angles
+from skxfer.signal._demodulation import demodulate, padded_transform
 from skxfer.signal._recording import Recording
-from skxfer.signal._stretch import Stretch, stretches
 
 
 def follow_speed(recording: Recording) -> NDArray:
     """Follow the shaft's speed over a recording.
 
-    A change of speed moves all lines along a log-frequency axis, which gives the speed's course.
-    Its scale is the speed that best explains the lines of the spectrum and of the envelope as
-    harmonics of the shaft, of the cage and of one train of impacts.
+    A change of speed moves all lines along a log-frequency axis, which gives the speed profile.
+    Its scale is the speed at which the shaft's harmonics and the bearings' orders best explain the
+    lines of the spectrum and of the envelope.
 
     Parameters
     ----------
     recording : Recording
-        Its ``rpm`` is a hint and its ``fault_orders`` help. Without a hint, speeds from 25 to
-        24,000 rpm are tried. The hint stands where no line beats it.
+        A stated ``rpm`` is refined by 20% at most, and stands unless the lines are clear. Without
+        one, speeds from 25 to 24,000 rpm are tried. ``fault_orders`` help.
 
     Returns
     -------
     ndarray of shape (n_samples,)
-        In rpm. NaN where there is neither a line nor a hint.
+        In rpm. NaN where there is neither a line nor a stated speed.
 
     See Also
     --------
@@ -39,13 +40,12 @@ def follow_speed(recording: Recording) -> NDArray:
     [1300.0, 1700.0]
     """
     parts = []
-    for _, part in stretches(recording):
-        stretch = Stretch(part)
-        survey = stretch.survey()
-        speed = np.nan_to_num(survey.speeds[0], nan=stretch.hint or np.nan)
-        track = np.ones(2) if survey.track is None else survey.track
-        places = np.linspace(0, len(track) - 1, len(part.signal))
-        parts.append(60 * speed * np.interp(places, np.arange(len(track)), track))
+    for _, part in segments(recording):
+        analysis = Analysis(part)
+        profile = np.ones(2) if analysis.spectra.profile is None else analysis.spectra.profile
+        places = np.linspace(0, len(profile) - 1, len(part.signal))
+        speed = analysis.speed or np.nan
+        parts.append(60 * speed * np.interp(places, np.arange(len(profile)), profile))
     return np.concatenate(parts)
 
 
@@ -55,12 +55,12 @@ def estimate_speed(recording: Recording) -> float | None:
     Parameters
     ----------
     recording : Recording
-        With or without a hint in its ``rpm``.
+        With or without an ``rpm``.
 
     Returns
     -------
     float or None
-        In rpm. None if there is neither a line nor a hint.
+        In rpm. None if there is neither a line nor a stated speed.
 
     Examples
     --------
@@ -77,7 +77,11 @@ def estimate_speed(recording: Recording) -> float | None:
 def resample_to_angle(
     recording: Recording, samples_per_revolution: int = 128, *, envelope: bool = False
 ) -> NDArray:
-    """Resample a recording at even steps of the shaft's angle (computed order tracking).
+    r"""Resample a recording at even steps of the shaft's angle (computed order tracking).
+
+    The angle is the integral of the speed, :math:`\theta(t) = \int_0^t f(u)\,du`. The signal is
+    interpolated at the times when it reaches each step, and orders that the steps cannot carry are
+    filtered out.
 
     Parameters
     ----------
@@ -86,13 +90,18 @@ def resample_to_angle(
     samples_per_revolution : int, default=128
         Orders above half of this are filtered out.
     envelope : bool, default=False
-        Resample the squared envelope of the whitened signal instead. Take it here and not
-        afterwards: resonances do not move with the shaft, so resampling smears them.
+        Resample the log envelope of :func:`envelope_spectrum` instead. Take it here and not
+        afterwards, as the resonances that carry it lie above those orders.
 
     Returns
     -------
     ndarray of shape (n_angles,) or (n_angles, n_channels)
         With as many dimensions as the signal.
+
+    References
+    ----------
+    K. R. Fyfe and E. D. S. Munck, Analysis of computed order tracking, Mechanical Systems and
+    Signal Processing 11(2), 1997.
 
     Examples
     --------
@@ -102,23 +111,14 @@ def resample_to_angle(
     >>> round(float(np.fft.rfftfreq(len(even), 1 / 16)[np.abs(np.fft.rfft(even)).argmax()]), 1)
     2.0
     """
-    from scipy.interpolate import CubicSpline  # slow to import
-    from scipy.signal import resample_poly
-
     check_count("samples_per_revolution", samples_per_revolution)
     rpm = recording.rpm if isinstance(recording.rpm, np.ndarray) else follow_speed(recording)
-    if not rpm.mean() > 0:
+    if not (speed := rpm.mean() / 60) > 0:
         raise ValueError("No shaft speed was found in the signal. Give the rpm.")
-    rate, rows = recording.sampling_rate, recording.channels
-    turns = (np.cumsum(rpm) - rpm[0]) / 60 / rate
-    step = 1.0
+    rows = recording.channels
     if envelope:
-        baseband = demodulate(Stretch(recording).spectrum, len(rpm), rate, rate)
-        rows, step = baseband.power[: len(rows)], rate / baseband.rate
-    # First at no fewer angles than there are samples, so that the filter sees all that could alias
-    factor = int(np.ceil(2 * len(rpm) / (turns[-1] * samples_per_revolution)))
-    angles = np.arange(0, turns[-1], 1 / (factor * samples_per_revolution))
-    places = np.interp(angles, turns, np.arange(len(rpm))) / step
-    fine = CubicSpline(np.arange(rows.shape[1]), rows.T)(places)
-    even = resample_poly(fine, 1, factor, padtype="mean")
-    return even.reshape(-1, *recording.signal.shape[1:])
+        transform = padded_transform(rows - rows.mean(axis=1, keepdims=True))
+        highest = speed * samples_per_revolution
+        rows = demodulate(transform, len(rpm), recording.sampling_rate, highest).envelopes[:, 0]
+    n_angles = max(1, round(speed * recording.duration * samples_per_revolution))
+    return at_even_angles(rows, rpm, n_angles).T.reshape(-1, *recording.signal.shape[1:])

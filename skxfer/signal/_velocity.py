@@ -133,8 +133,29 @@ def iso_zone(velocity: float, group: int, support: str) -> str:
     >>> iso_zone(3.0, 2, "rigid"), iso_zone(3.0, 1, "flexible")
     ('C', 'A')
     """
+    return "ABCD"[np.searchsorted(iso_limits(group, support), velocity)]
+
+
+def iso_limits(group: int, support: str) -> tuple[float, float, float]:
+    """Return the velocities in mm/s at which zones A, B and C of ISO 20816-3 end.
+
+    Parameters
+    ----------
+    group, support
+        As in :func:`iso_zone`.
+
+    Returns
+    -------
+    tuple of float
+        The three limits.
+
+    Examples
+    --------
+    >>> iso_limits(2, "rigid")
+    (1.4, 2.8, 4.5)
+    """
     if (group, support) not in ZONE_LIMITS:
         raise ValueError(
             f"group must be 1 or 2, and support 'rigid' or 'flexible'; got {group!r}, {support!r}."
         )
-    return "ABCD"[np.searchsorted(ZONE_LIMITS[group, support], velocity)]
+    return ZONE_LIMITS[group, support]

@@ -1,57 +1,56 @@
 """Evidence of a fault at the orders of a bearing."""
 
-from dataclasses import astuple
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
 
 from skxfer._validation import check_option, check_positive
 from skxfer.signal._bearing import BEARINGS, FaultOrders
+from skxfer.signal._envelope_evidence import envelope_evidence
+from skxfer.signal._impacts import STEEPNESS
+from skxfer.signal._measurement import MIN_SAMPLES
+from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalTransformer
-from skxfer.signal.transformers._envelope import STEPS, envelope_power
 
-PARTS = ("outer", "inner", "ball", "shaft")
-SPEED_ERROR = 0.05
-# Noise alone reaches about 1.5, as the best of many trial speeds is taken.
-STANDS_OUT = 2.0
-SIDEBAND_WEIGHT = 0.2
+CAUSES = ("outer", "inner", "ball", "shaft")
 
 
 class FaultEvidenceTransformer(SignalTransformer):
-    """How far the envelope spectrum stands out at each fault order of a bearing.
+    """How far impacts stand out at each fault order of a bearing.
 
-    The columns mean the same for every bearing, so that one type can teach another. A part's
-    score is the mean log ratio of the envelope's power to its local floor, at the first three
-    harmonics of the part's order and at their sidebands: one shaft order away for the inner race,
-    one cage order for the ball. It is taken at the best speed within 5% of the nominal one, less
-    a small penalty for the difference. ``shaft`` scores the first six shaft harmonics, so that
-    they are not taken for a fault order next to them.
+    The columns mean the same for every bearing, speed and sensor, so that one machine can teach
+    another. They come from :func:`envelope_evidence`, as a :class:`~skxfer.Diagnoser`'s orders do:
+    each holds the deepest family of impacts of the outer race, the inner race, a ball or the shaft,
+    in any channel. A recording is read at its own speed, and with its own bearings.
 
     Parameters
     ----------
     fault_orders : FaultOrders, default=None
-        The bearing; None is a 6205.
+        The bearing of windows, and of recordings that state none. For windows, None is a 6205.
     revolutions : float, default=20.0
-        Shaft revolutions a window.
+        Shaft revolutions a window. Recordings have their own speeds.
     output : {"share", "score"}, default="share"
-        ``"score"`` is 0 for a flat spectrum and above 2 for a clear fault. ``"share"`` is near 1
-        for the part that stands out most, and near 0 for all others and if none does. It
-        transfers better, as it does not tell a mild fault from a severe one.
+        ``"score"`` is the depth, scaled to be 0 without impacts and above 2 for a likely fault.
+        ``"share"`` is near 1 for the part that stands out most, and near 0 for all others and if
+        none does. It transfers better, as it does not tell a mild fault from a severe one.
 
     Attributes
     ----------
     n_features_in_ : int
-        Columns of `X`.
+        Samples a window.
 
     Examples
     --------
-    >>> strikes = np.diff(np.floor(np.linspace(0, 20, 8001) * 3.5848))
-    >>> X = np.random.default_rng(0).normal(size=(1, 8000)) + 10 * strikes
+    >>> from skxfer.datasets import simulate_domain
     >>> evidence = FaultEvidenceTransformer()
-    >>> evidence.fit_transform(X).round(1).tolist(), evidence.get_feature_names_out().tolist()
-    ([[1.0, 0.0, 0.0, 0.0]], ['outer', 'inner', 'ball', 'shaft'])
+    >>> evidence.fit_transform(simulate_domain(["normal", "outer"])).round(1).tolist()
+    [[0.0, 0.0, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0]]
+    >>> evidence.get_feature_names_out().tolist()
+    ['outer', 'inner', 'ball', 'shaft']
     """
+
+    _pools_channels = True
 
     def __init__(
         self,
@@ -71,45 +70,29 @@ class FaultEvidenceTransformer(SignalTransformer):
             raise ValueError(f"fault_orders must be a FaultOrders; got {self.fault_orders!r}.")
 
     def _transform_windows(self, X: NDArray) -> NDArray:
-        X = X.reshape(-1, X.shape[-1])
-        orders = self.fault_orders or BEARINGS["6205"]
-        scores = part_scores(envelope_power(X, self.revolutions), orders)
+        if X.shape[-1] < max(MIN_SAMPLES, X.shape[1]):
+            return np.zeros((len(X), len(CAUSES)))
+        # A window has no rate. At one revolution a second, no order is taken for mains hum.
+        rate, bearing = X.shape[-1] / self.revolutions, self.fault_orders or BEARINGS["6205"]
+        recordings = (Recording(own.T, rate, rpm=60, fault_orders=bearing) for own in X)
+        return np.array([self._transform_recording(recording) for recording in recordings])
+
+    def _transform_recording(self, recording: Recording) -> NDArray:
+        if not recording.bearings:
+            if self.fault_orders is None:
+                raise ValueError("It has no fault_orders. Give it some, or give them here.")
+            recording = replace(recording, fault_orders=self.fault_orders)
+        impacts = envelope_evidence(recording).impacts
+        ratios = np.array(
+            [
+                max((own.depth / own.limit for own in impacts if own.cause == cause), default=0)
+                for cause in CAUSES
+            ]
+        )
         if self.output == "score":
-            return scores
-        return softmax(4 * scores, axis=1) * expit((scores - STANDS_OUT) / 0.4)
+            return 2 * ratios
+        odds = ratios**STEEPNESS
+        return odds / (1 + odds.sum())
 
     def _names(self) -> tuple[str, ...]:
-        return PARTS
-
-
-def part_scores(power: NDArray, orders: FaultOrders) -> NDArray:
-    """Score each of `PARTS`, from `envelope_power`."""
-    ratio = log_over_floor(power)
-    errors = np.linspace(-1, 1, 41)
-    speeds, penalty = 1 + SPEED_ERROR * errors, errors**2 / 2
-
-    def comb(teeth: NDArray) -> NDArray:
-        bins = np.rint(STEPS * teeth[:, None] * speeds).astype(int)
-        heights = ratio[:, bins.clip(0, ratio.shape[1] - 1)]
-        seen = bins < ratio.shape[1]
-        return (heights * seen).sum(axis=1) / np.maximum(seen.sum(axis=0), 1)
-
-    outer, inner, ball, cage = astuple(orders)[:4]
-    harmonics = np.arange(1, 4)
-    combs = [comb(outer * harmonics)]
-    for teeth, spacing in ((inner * harmonics, 1), (ball * harmonics, cage)):
-        centres, sidebands = comb(teeth), comb(np.hstack([teeth - spacing, teeth + spacing]))
-        combs.append(centres + SIDEBAND_WEIGHT * np.minimum(sidebands, centres).clip(0))
-    # Every fault that the shaft carries round also raises the shaft's harmonics.
-    combs.append(comb(np.arange(1, 7)) - 1)
-    return np.max(np.stack(combs, axis=1) - penalty, axis=2)
-
-
-def log_over_floor(power: NDArray) -> NDArray:
-    """Return the log of `envelope_power` over its running level, which peaks do not lift."""
-    logs = np.log(power)
-    span = 4 * STEPS
-    levels = np.median(logs[:, 1:].reshape(len(logs), -1, span), axis=2)
-    place = (np.arange(logs.shape[1]) / span - 0.5).clip(0, levels.shape[1] - 1.001)
-    below, step = place.astype(int), (place % 1).astype(logs.dtype)
-    return logs - levels[:, below] * (1 - step) - levels[:, below + 1] * step
+        return CAUSES

@@ -1,0 +1,183 @@
+"""What an analyst would read off an envelope spectrum."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skxfer.signal._analysis import Analysis, segments
+from skxfer.signal._bearing import FaultOrders
+from skxfer.signal._families import LineSpectra
+from skxfer.signal._impacts import Impacts, identify
+from skxfer.signal._recording import Recording
+from skxfer.signal._signatures import Kinematics
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The envelope spectrum of a recording, and what strikes in it. ``str`` gives it in words.
+
+    Attributes
+    ----------
+    rpm : float or None
+        The measured speed, or else the stated one.
+    is_measured : bool
+        False if no line shows the speed.
+    probability : float
+        That `rpm` is the shaft's speed. It is below 1 only if none was stated.
+    rival_rpm : float or None
+        A speed that the signal points to, against the stated one.
+    frequencies, ratio, mean_ratio : ndarray of shape (n_bins,)
+        The envelope spectrum: its power over its local floor against Hz, in the clearest band and
+        on average over all bands.
+    bearings, forcing_orders : dict
+        The recording's.
+    impacts : list of Impacts
+        Each harmonic family and its cause, the deepest first.
+    bursts : float
+        Log of the envelope's power below the shaft speed over that just above it. A damaged ball
+        raises it, as it strikes only while its defect faces a race.
+    ball_hump : float
+        Log of the power around the ball order over that on either side of it.
+    """
+
+    rpm: float | None
+    is_measured: bool
+    probability: float = field(repr=False)
+    rival_rpm: float | None = field(repr=False)
+    frequencies: NDArray = field(repr=False)
+    ratio: NDArray = field(repr=False)
+    mean_ratio: NDArray = field(repr=False)
+    bearings: Mapping[str, FaultOrders] = field(repr=False)
+    forcing_orders: Mapping[str, float] = field(repr=False)
+    impacts: list[Impacts] = field(repr=False)
+    bursts: float = field(repr=False)
+    ball_hump: float = field(repr=False)
+
+    @property
+    def orders(self) -> NDArray:
+        """The `frequencies` in multiples of the shaft speed."""
+        return self.frequencies * 60 / (self.rpm or np.nan)
+
+    @property
+    def kinematics(self) -> Kinematics | None:
+        """The speed, bearings and forcing orders together. None without a speed."""
+        return Kinematics(self.rpm / 60, self.bearings, self.forcing_orders) if self.rpm else None
+
+    @property
+    def depths(self) -> dict[str, float]:
+        """The depth of the deepest family of each cause."""
+        return {own.cause: own.depth for own in reversed(self.impacts)}
+
+    @property
+    def measured_orders(self) -> dict[str, float]:
+        """The order of the deepest family of each cause."""
+        speed = (self.rpm or np.nan) / 60
+        return {own.cause: own.frequency / speed for own in reversed(self.impacts)}
+
+    @property
+    def part(self) -> str | None:
+        """The part of a bearing whose impacts stand out most, or None if none do."""
+        parts = [own for own in self.impacts if own.signature and own.depth > own.limit]
+        return max(parts, key=lambda own: own.depth / own.limit).cause if parts else None
+
+    def __str__(self) -> str:
+        if self.part:
+            return f"{self.part} order, {self.measured_orders[self.part]:.2f}x"
+        speed, unit = (self.rpm / 60, "x") if self.rpm else (1, " Hz")
+        places = [own.frequency / speed for own in self.impacts if own.depth > own.limit]
+        if places:
+            return "peaks at " + ", ".join(f"{place:.2f}{unit}" for place in sorted(places[:3]))
+        return "no order stands out"
+
+
+def envelope_evidence(recording: Recording) -> Evidence:
+    """Find the families of impacts in a recording's envelope spectrum, and what makes each.
+
+    Parameters
+    ----------
+    recording : Recording
+        Its speed is measured as in :func:`follow_speed`. Of a long recording, the segment in which
+        impacts stand out most is read.
+
+    Returns
+    -------
+    Evidence
+        The spectrum, and each family with its cause.
+
+    Examples
+    --------
+    >>> from skxfer.datasets import simulate_domain
+    >>> print(envelope_evidence(simulate_domain(["outer"])[0]))
+    outer order, 3.59x
+    """
+    evidence = max(
+        (read_evidence(Analysis(part)) for _, part in segments(recording)),
+        key=lambda own: max((found.depth / found.limit for found in own.impacts), default=0),
+    )
+    if evidence.rpm is None:
+        raise ValueError("No shaft speed was found in the signal. Give the rpm.")
+    return evidence
+
+
+def read_evidence(analysis: Analysis) -> Evidence:
+    """Read the envelope spectra of one segment."""
+    recording, speed, spectra = analysis.recording, analysis.speed, analysis.spectra.envelopes
+    bearings, forcing_orders = recording.bearings, recording.forcing_orders or {}
+    machine = Kinematics(speed, bearings, forcing_orders) if speed else None
+    n_bands = len(spectra.power) // len(recording.channels)
+    families = [own._replace(row=own.row // n_bands) for own in spectra.families]
+    live = np.repeat(analysis.peaks > 0, n_bands)
+    balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
+    ratios = spectra.power / spectra.floor
+    return Evidence(
+        rpm=speed and 60 * speed,
+        is_measured=analysis.is_measured,
+        probability=analysis.probability,
+        rival_rpm=analysis.rival and 60 * analysis.rival,
+        frequencies=np.arange(spectra.power.shape[1], dtype=np.float32) * np.float32(spectra.step),
+        ratio=ratios.max(axis=0),
+        mean_ratio=ratios.mean(axis=0),
+        bearings=bearings,
+        forcing_orders=forcing_orders,
+        impacts=identify(families, machine, analysis.is_measured),
+        bursts=_bursts(analysis, speed) if speed and live.any() else 0.0,
+        ball_hump=max((_hump(spectra, live, ball) for ball in balls if live.any()), default=0.0),
+    )
+
+
+def _bursts(analysis: Analysis, speed: float) -> float:
+    """Take the lesser of two halves: bursts go on, but one knock or a change of load does not."""
+    baseband = analysis.spectra.baseband
+    whole_band = baseband.envelopes[analysis.peaks > 0, 0]
+    n = whole_band.shape[1] // 2
+    if n < 2:
+        return 0.0
+    halves = whole_band[:, : 2 * n].reshape(-1, 2, n)
+    frequencies, power = baseband.power_of(halves, None)
+    slow = _between(power, frequencies[1] / speed, 0.03, 0.9)
+    fast = _between(power, frequencies[1] / speed, 1.1, 3)
+    if not (slow.size and fast.size):
+        return 0.0
+    # Less its standard error, as a few revolutions can show any slope
+    error = 3 / np.sqrt(slow[:, 0].size)
+    return float(np.log(_median(slow) / _median(fast)).mean(axis=0).min() - error)
+
+
+def _hump(spectra: LineSpectra, live: NDArray, ball: float) -> float:
+    hump, below, above = (
+        _between(spectra.power, spectra.step / ball, *limits)[live]
+        for limits in ((0.94, 1.06), (0.65, 0.88), (1.12, 1.35))
+    )
+    if not (hump.size and below.size):
+        return 0.0
+    return float(np.log(_median(hump) / _median(np.hstack([below, above]))).mean())
+
+
+def _between(power: NDArray, step: float, low: float, high: float) -> NDArray:
+    return power[..., round(low / step) : round(high / step)]
+
+
+def _median(power: NDArray) -> NDArray:
+    return np.sort(power)[..., power.shape[-1] // 2] + np.float32(1e-20)

@@ -1,0 +1,147 @@
+"""What makes each family of impacts: a bearing, the shaft, a forcing order or the mains."""
+
+from itertools import product
+from math import hypot, inf
+from typing import NamedTuple
+
+from skxfer.signal._families import HarmonicFamily, without_multiples
+from skxfer.signal._signatures import SIGNATURES, Kinematics, Signature, is_mains
+
+SLOWEST_IMPACTS = 1.5  # orders; no race strikes so seldom, but belts and slower shafts do
+LOCKED = 0.4  # of its depth counts for a part, if the shaft or the mains could have made it
+# The depth at which impacts of no part are as likely to be a fault as not. Sound gears, belts and
+# pistons strike in step with a shaft, and a sound motor or pump at its mains or forcing orders.
+LIMITS = {"unknown": 0.12, "shaft": 0.7, "slow": 0.7, "forcing": inf, "mains": inf}
+STEEPNESS = 10  # the odds of a fault grow with this power of the depth
+
+
+class Impacts(NamedTuple):
+    """A harmonic family of the envelope, and what makes it.
+
+    Attributes
+    ----------
+    cause : str
+        The ``name`` of a `signature`; ``"shaft"``, ``"forcing"`` or ``"mains"``; ``"slow"`` below
+        1.5 orders; or ``"unknown"``.
+    owner : str
+        The name of the bearing or of the forcing order, if it has one.
+    frequency, depth : float
+        As in :class:`HarmonicFamily`.
+    channel : int
+        The position of the channel that shows it deepest.
+    signature : Signature or None
+        The row of ``SIGNATURES`` that it matches.
+    """
+
+    cause: str
+    owner: str
+    frequency: float
+    depth: float
+    channel: int
+    signature: Signature | None = None
+
+    @property
+    def limit(self) -> float:
+        """The depth at which such impacts are as likely to be a fault as not."""
+        return (self.signature and self.signature.depth) or LIMITS[self.cause]
+
+    def probability(self, limit: float | None = None) -> float:
+        """Return the probability that they are a fault, at their own `limit` or another."""
+        odds = (self.depth / (limit or self.limit)) ** STEEPNESS
+        return odds / (1 + odds)
+
+
+def identify(
+    families: list[HarmonicFamily], machine: Kinematics | None, is_measured: bool
+) -> list[Impacts]:
+    """Ask of each family what it is, and leave out the sidebands and harmonics of deeper ones.
+
+    Each family's `row` is its channel. A speed that no line has confirmed may be a percent or two
+    out, which widens the tolerance of a bearing's orders.
+    """
+    slowest = SLOWEST_IMPACTS * machine.speed if machine else 0.0
+    slow = [family for family in families if family.frequency < slowest]
+    fast = without_multiples([family for family in families if family.frequency >= slowest])
+    hum = is_mains([own.frequency for own in fast], [own.error for own in fast]).tolist()
+    found: list[tuple[HarmonicFamily, Impacts]] = []
+    for family, is_hum in zip(fast + slow, hum + [False] * len(slow), strict=True):
+        own = Impacts(
+            "mains" if is_hum else "unknown", "", family.frequency, family.depth, family.row
+        )
+        if machine:
+            own = _named(own, family.error, machine, 0.0 if is_measured else 0.015, slow)
+            if any(_is_sideband(family, own, *deeper, machine) for deeper in found):
+                continue
+        found.append((family, own))
+    named = [family for family, own in found if own.signature and family.frequency >= slowest]
+    # A part's harmonics may be somewhat deeper than its fundamental.
+    kept = [
+        own
+        for family, own in found
+        if own.cause != "unknown"
+        or not any(2 * part.depth > own.depth and family.is_multiple_of(part) for part in named)
+    ]
+    return sorted(kept, key=lambda own: -own.depth)
+
+
+def _named(
+    own: Impacts, error: float, machine: Kinematics, speed_error: float, slow: list[HarmonicFamily]
+) -> Impacts:
+    def modulation(signature: Signature) -> float:
+        """Return the depth of the family at the spacing of a signature's sidebands."""
+        steps = machine.frequencies(signature.sidebands) if signature.sidebands else []
+        pairs = product(slow, (step for _, step, _ in steps))
+        return max((a.depth for a, b in pairs if abs(a.frequency / b - 1) < 0.03), default=0.0)
+
+    def is_multiple_of(frequency: float) -> bool:
+        number = max(1, round(own.frequency / frequency))
+        return abs(own.frequency - number * frequency) < hypot(2 * error, 0.004 * own.frequency)
+
+    for name, frequency, _ in machine.frequencies("forcing"):
+        if is_multiple_of(frequency) or abs(own.frequency / frequency - 1) < speed_error:
+            return own._replace(cause="forcing", owner=name)
+    is_slow = own.frequency < SLOWEST_IMPACTS * machine.speed
+    if own.cause == "unknown" and (is_multiple_of(machine.speed) or is_slow):
+        own = own._replace(cause="shaft" if is_multiple_of(machine.speed) else "slow")
+    # Where two orders nearly coincide, the modulation that goes with each tells them apart.
+    matches = [
+        (gap - modulation(signature) / 20, index, name)
+        for index, signature in enumerate(SIGNATURES)
+        if signature.domain == "envelope"
+        for name, frequency, tolerance in machine.frequencies(signature.order)
+        for number in signature.harmonics
+        if (gap := abs(own.frequency / (number * frequency) - 1))
+        < hypot(tolerance, speed_error, error / own.frequency)
+    ]
+    if not matches:
+        return own
+    _, index, name = min(matches)
+    depth = own.depth * (LOCKED if own.cause in ("shaft", "mains") else 1)
+    signature = SIGNATURES[index]
+    return own._replace(cause=signature.name, owner=name, depth=depth, signature=signature)
+
+
+def _is_sideband(
+    family: HarmonicFamily,
+    own: Impacts,
+    carrier: HarmonicFamily,
+    deeper: Impacts,
+    machine: Kinematics,
+) -> bool:
+    """Tell whether a family lies up to three spacings from a harmonic of a deeper one.
+
+    Chance puts about one family in twelve there. So only a part's sidebands hide another part.
+    """
+    if own.cause in ("shaft", "slow") or (own.signature and not deeper.signature):
+        return False
+    spacing = deeper.signature.sidebands if deeper.signature else "shaft"
+    if spacing is None or deeper.cause in ("shaft", "slow"):
+        return False
+    for _, step, tolerance in machine.frequencies(spacing):
+        for number in (1, 2, 3):
+            offset = abs(family.frequency - number * carrier.frequency)
+            side = round(offset / step)
+            reach = 2 * hypot(family.error, number * carrier.error) + tolerance * offset
+            if 1 <= side <= 3 and abs(offset - side * step) < reach:
+                return True
+    return False

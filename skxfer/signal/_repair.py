@@ -1,0 +1,102 @@
+"""Faults of the recorder: dead channels, lost samples and overloads."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+SHORTEST_DROPOUT = 32  # equal samples in a row; neither a live sensor nor clipping gives so many
+SPIKE, OVERLOAD = 3.0, 1000.0  # times the level that 99% of the samples stay below
+
+
+class Repair(NamedTuple):
+    """What was done to one channel.
+
+    `peak` is the factor that was taken out of it, and zero if it is dead. `gaps` holds the start
+    and the stop of each dropout, as shares of the length.
+    """
+
+    peak: float
+    gaps: NDArray
+    remarks: tuple[str, ...]
+
+
+def repair(samples: NDArray, out: NDArray) -> Repair:
+    """Bridge what the recorder spoiled in one channel, and write it to `out`, centred and scaled.
+
+    A channel is dead if it is constant for most of the time.
+    """
+    starts, stops = _dropouts(samples)
+    n_lost, remarks, peak = np.sum(stops - starts), [], 0.0
+    if 2 * n_lost < len(samples):
+        centred = samples - _quantile(samples, 0.5)
+        if count := _bridge_spikes(centred):
+            remarks.append(f"had {count} overloaded sample{'s' * (count > 1)}, now bridged")
+        if n_lost:
+            _bridge_dropouts(centred, starts, stops)
+            remarks.append(f"lost {n_lost / len(samples):.1%} of its samples, now bridged")
+        peak = float(max(centred.max(), -centred.min()))
+    if not peak:
+        out[:] = 0
+        return Repair(0.0, np.zeros((0, 2)), ("is dead",))
+    np.divide(centred, peak, out=out, casting="unsafe")
+    out -= out.mean()
+    return Repair(peak, np.column_stack([starts, stops]) / len(samples), tuple(remarks))
+
+
+def _quantile(samples: NDArray, share: float, *, absolute: bool = False) -> np.floating:
+    """Return a quantile of about a thousand of the samples."""
+    some = samples[:: 1 + len(samples) // 1000 | 1]
+    return np.sort(np.abs(some) if absolute else some)[int((len(some) - 1) * share)]
+
+
+def _dropouts(samples: NDArray) -> tuple[NDArray, NDArray]:
+    """Return where each long run of equal samples starts and stops."""
+    none = np.zeros(0, int)
+    sparse = samples[:: SHORTEST_DROPOUT // 4]
+    repeats = sparse[1:] == sparse[:-1]
+    if not np.any(repeats[2:] & repeats[1:-1] & repeats[:-2]):
+        return none, none
+    changes = np.r_[0, 1 + np.flatnonzero(samples[1:] != samples[:-1]), len(samples)]
+    lengths = np.diff(changes)
+    # A coarse converter repeats its values anyway, so a run must also be far longer than usual.
+    is_long = lengths >= SHORTEST_DROPOUT * np.median(lengths)
+    is_long |= 2 * lengths >= len(samples)
+    return changes[:-1][is_long], changes[1:][is_long]
+
+
+def _bridge_spikes(centred: NDArray) -> int:
+    """Interpolate over impossible samples in place, and return how many were overloads.
+
+    A large sample between two small ones is electrical, as no anti-alias filter passes it.
+    """
+    level = _quantile(centred, 0.99, absolute=True)
+    places = np.flatnonzero(np.abs(centred) > SPIKE * float(level))
+    if not len(places):
+        return 0
+    sizes = np.abs(centred[places])
+    before, after = (np.abs(centred.take(places + step, mode="wrap")) for step in (-1, 1))
+    is_overload = (sizes / OVERLOAD > level) & (level > 0)
+    spoiled = places[is_overload | (np.maximum(before, after) < sizes / 4)]
+    beside = np.setdiff1d(np.r_[spoiled - 1, spoiled + 1].clip(0, len(centred) - 1), spoiled)
+    if len(beside):
+        centred[spoiled] = np.interp(spoiled, beside, centred[beside])
+    return int(is_overload.sum())
+
+
+def _bridge_dropouts(centred: NDArray, starts: NDArray, stops: NDArray) -> None:
+    """Fill each gap in place, fading from the mirror image of one side into that of the other.
+
+    The filling has the signal's own spectrum and level, and it joins both sides without a step.
+    """
+    is_kept = np.ones(len(centred), bool)
+    for start, stop in zip(starts, stops, strict=True):
+        is_kept[start:stop] = False
+    kept, n_lost = centred[is_kept], 0
+    for start, stop in zip(starts, stops, strict=True):
+        steps, place = np.arange(stop - start), start - n_lost
+        left = kept.take(place - 1 - steps, mode="wrap")
+        right = kept.take(place + steps[::-1], mode="wrap")
+        fade = np.pi / 2 * (steps + 0.5) / len(steps)
+        centred[start:stop] = np.cos(fade) * left + np.sin(fade) * right
+        n_lost += len(steps)

@@ -1,0 +1,88 @@
+"""The table of fault signatures: where each fault shows, and how strongly it must."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skxfer.signal._bearing import FaultOrders
+
+LINE_FREQUENCIES = 50, 60  # Hz
+_MAINS = np.outer(LINE_FREQUENCIES, range(1, 7)).ravel()
+
+
+class Signature(NamedTuple):
+    """How one fault shows. ``SIGNATURES`` holds a row for each way in which one does.
+
+    Attributes
+    ----------
+    name : str
+        The label that a verdict gives it.
+    order : str
+        What sets its frequency: a field of :class:`FaultOrders`, ``"shaft"``, ``"mains"``, or
+        ``"forcing"`` for each of a recording's ``forcing_orders``.
+    harmonics : tuple of float
+        The multiples of that frequency at which it shows.
+    sidebands : str or None
+        What spaces the sidebands around them. In the spectrum it is these that must grow.
+    domain : {"envelope", "spectrum"}
+        Impacts show as a harmonic family in the envelope, and forces as lines in the spectrum.
+    depth : float or None
+        In the envelope, the depth at which the fault is as likely as not.
+    """
+
+    name: str
+    order: str
+    harmonics: tuple[float, ...]
+    sidebands: str | None
+    domain: Literal["envelope", "spectrum"]
+    depth: float | None = None
+
+    @property
+    def needs_baseline(self) -> bool:
+        """Whether only its growth tells. Every sound machine has lines in its spectrum."""
+        return self.domain == "spectrum"
+
+
+SIGNATURES = (
+    Signature("outer", "outer", (1,), "shaft", "envelope", 0.085),
+    Signature("inner", "inner", (1,), "shaft", "envelope", 0.085),
+    Signature("ball", "ball", (1,), "cage", "envelope", 0.15),
+    # A damaged ball seldom strikes regularly, but it passes the load once a turn of the cage.
+    Signature("ball", "cage", (1, 2), None, "envelope", 0.17),
+    Signature("unbalance", "shaft", (1,), None, "spectrum"),
+    Signature("misalignment", "shaft", (2, 3, 4), None, "spectrum"),
+    Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum"),
+    Signature("cage", "cage", (1, 2), None, "spectrum"),
+    Signature("electrical", "mains", (2,), None, "spectrum"),
+    # Odd harmonics of the mains are picked up by a cable. They are no fault of the machine.
+    Signature("unknown", "mains", (1, 3, 5), None, "spectrum"),
+    Signature("modulation", "forcing", (1, 2), "shaft", "spectrum"),
+)
+
+
+class Kinematics(NamedTuple):
+    """What sets a machine's frequencies: its shaft speed in Hz, bearings and forcing orders."""
+
+    speed: float
+    bearings: Mapping[str, FaultOrders]
+    forcing_orders: Mapping[str, float]
+
+    def frequencies(self, order: str) -> list[tuple[str, float, float]]:
+        """Return the owner, frequency and relative tolerance of each thing with this `order`."""
+        if order == "mains":
+            return [(f"{hertz} Hz mains", hertz, 0.0) for hertz in LINE_FREQUENCIES]
+        if order == "shaft":
+            return [("", self.speed, 0.0)]
+        if order == "forcing":
+            return [(name, own * self.speed, 0.0) for name, own in self.forcing_orders.items()]
+        return [
+            (name, getattr(bearing, order) * self.speed, bearing.tolerance)
+            for name, bearing in self.bearings.items()
+        ]
+
+
+def is_mains(frequency: ArrayLike, error: ArrayLike) -> NDArray[np.bool_]:
+    """Tell which lines lie on one of the first six harmonics of the mains."""
+    return np.abs(np.subtract.outer(frequency, _MAINS)).min(axis=-1) < np.multiply(2, error)

@@ -1,0 +1,194 @@
+"""The features by which recordings of one machine are likened to each other."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import uniform_filter1d
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skxfer._arrays import row_shapes
+from skxfer._validation import check_positive
+from skxfer.domains import label_vector, target_mask
+from skxfer.signal._levels import USABLE
+from skxfer.signal._measurement import FRAME_STEP, Measurement, measure
+from skxfer.signal._recording import Recording
+
+VIEWS = ("resonance", "line", "envelope", "rotor")
+LINE_STEP = 4.0  # Hz
+FLOOR = 1e-5  # of the mean power, so that an emptied band cannot rule the distances
+# Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.
+_ORDERS = np.concatenate([np.arange(8, 50) / 20, 2.5 * 1.02 ** np.arange(106)])
+
+
+class FingerprintTransformer(TransformerMixin, BaseEstimator):
+    """Four views of a recording that outlast a change of load, speed, sensor, rate or gain.
+
+    - ``resonance``: the shape of the log spectrum in steps of 32 Hz. Resonances stay in place when
+      the load or the speed changes.
+    - ``line``: the log spectrum in steps of 4 Hz, less its smooth shape. Tones stay in place when
+      the sensor moves.
+    - ``envelope``: the envelope spectrum in shaft orders, which also outlasts a fault's growth.
+    - ``rotor``: the line at 1x over the mean log spectrum, in tens of dB. It is divided by the
+      square of the speed, as the force of an unbalance grows with that.
+
+    Each of the first three is centred and has unit length. These are the features of a
+    :class:`~skxfer.Diagnoser`'s likeness. They tell nothing between different machines.
+
+    Parameters
+    ----------
+    max_frequency : float, default=6000.0
+        In Hz. The views end there, or at 0.4 of the lowest sampling rate in ``fit``.
+    pool_channels : bool, default=False
+        Average the channels' log spectra instead of setting them side by side. This is also done
+        if the recordings in ``fit`` differ in their number of channels.
+
+    Attributes
+    ----------
+    views_ : list of slice
+        The columns of each view, as :class:`~skxfer.MKJDAClassifier` takes them.
+    view_weights_ : list of float
+        Weights for them. The lines hold most independent numbers, so a likeness there is least
+        often chance. The rotor's view transfers badly, and has weight only if one labelled class
+        stands 6 dB above all others in it.
+
+    Examples
+    --------
+    >>> from skxfer.datasets import simulate_domain
+    >>> FingerprintTransformer(max_frequency=1024).fit_transform(simulate_domain()).shape
+    (4, 436)
+    """
+
+    def __init__(self, max_frequency: float = 6000.0, *, pool_channels: bool = False) -> None:
+        self.max_frequency = max_frequency
+        self.pool_channels = pool_channels
+
+    def fit(self, X: Sequence[Recording | Measurement], y: ArrayLike | None = None) -> Self:
+        """Fix the band and the channels.
+
+        Parameters
+        ----------
+        X : list of Recording or of Measurement
+            A measurement stands for its segment, and spares measuring it again.
+        y : array-like of shape (n,), default=None
+            Labels, with -1 for target rows. They set the weight of the rotor's view.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        check_positive("max_frequency", self.max_frequency)
+        measured = _measured(X)
+        top = min(self.max_frequency, *(USABLE * own[0].sampling_rate for own in measured))
+        self._n_lines, self._n_resonances = int(top / LINE_STEP), int(top / FRAME_STEP) - 1
+        if self._n_resonances < 2:
+            raise ValueError(f"The band up to {top:g} Hz is too narrow to show resonances.")
+        counts = {len(own[0].spectrum) for own in measured}
+        self._n_channels = None if self.pool_channels or len(counts) > 1 else counts.pop()
+        widths = np.array([self._n_resonances, self._n_lines, 0, 1]) * (self._n_channels or 1)
+        widths[VIEWS.index("envelope")] = len(_ORDERS)
+        self.views_ = [slice(*ends) for ends in pairwise([0, *np.cumsum(widths).tolist()])]
+
+        rotor = np.array([self._rotor(own[0]) for own in measured])
+        is_known = np.isfinite(rotor[:, 0])
+        self._usual_rotor = rotor[is_known].sum(axis=0) / max(1, is_known.sum())
+        means = []
+        if y is not None:
+            labels = label_vector(y)
+            is_known &= ~target_mask(labels)
+            means = [
+                rotor[is_known & (labels == c)].max(axis=1).mean() for c in set(labels[is_known])
+            ]
+        is_marked = len(means) > 1 and np.diff(np.sort(means))[-1] > 0.6
+        self.view_weights_ = [1.0, 2.0, 1.5, 2.0 * bool(is_marked)]
+        return self
+
+    def transform(self, X: Sequence[Recording | Measurement]) -> NDArray[np.float32]:
+        """Return one row for each recording: the mean over its segments.
+
+        Parameters
+        ----------
+        X : list of Recording or of Measurement
+            Each must cover the band, and have the channels, that ``fit`` fixed.
+
+        Returns
+        -------
+        ndarray of shape (n, n_features_out)
+            The four views side by side.
+        """
+        check_is_fitted(self)
+        rows = np.empty((len(X), self.views_[-1].stop), np.float32)
+        for index, segments in enumerate(_measured(X)):
+            name, first = getattr(X[index], "name", None) or f"Recording {index}", segments[0]
+            if USABLE * first.sampling_rate < self._n_lines * LINE_STEP:
+                raise ValueError(f"{name} has too low a sampling rate. Lower max_frequency.")
+            if self._n_channels not in (None, len(first.spectrum)):
+                raise ValueError(f"{name} has other channels than in fit. Set pool_channels.")
+            rows[index] = sum(map(self._row, segments)) / len(segments)
+        return rows
+
+    def get_feature_names_out(self, input_features: None = None) -> NDArray:
+        """Name each column by its view and its place in that."""
+        check_is_fitted(self)
+        views = zip(VIEWS, self.views_, strict=True)
+        return np.array(
+            [f"{n}{i}" for n, own in views for i in range(own.stop - own.start)], object
+        )
+
+    def short_spectra(self, segment: Measurement) -> NDArray:
+        """Return the resonance view of a segment at each of a few times, before it is scaled."""
+        logs = _log_shape(segment.short_spectra[:, :, : self._n_resonances])
+        return np.hstack(list(logs)) if self._n_channels else logs.mean(axis=0)
+
+    def _row(self, segment: Measurement) -> NDArray:
+        logs = _log_shape(segment.levels(LINE_STEP * np.arange(self._n_lines + 1)))
+        lines = logs - uniform_filter1d(uniform_filter1d(logs, 81), 81)
+        shapes = self.short_spectra(segment).mean(axis=0), self._joined(lines), _envelope(segment)
+        rotor = self._rotor(segment)
+        rotor = np.where(np.isnan(rotor), self._usual_rotor, rotor)
+        return np.concatenate([*(row_shapes(shape[None])[0] for shape in shapes), rotor])
+
+    def _rotor(self, segment: Measurement) -> NDArray:
+        if segment.evidence.rpm is None:
+            return np.full(self._n_channels or 1, np.nan)
+        speed = segment.evidence.rpm / 60
+        reach = max(0.025 * speed, 1.5 / segment.duration)
+        line = segment.levels([speed - reach, speed + reach])[:, 0] - 20 * np.log10(speed)
+        mean = segment.levels(LINE_STEP * np.arange(self._n_lines + 1)).mean(axis=1)
+        return self._joined(np.clip((line - mean) / 10, -8, 8)[:, None])
+
+    def _joined(self, channels: NDArray) -> NDArray:
+        return channels.ravel() if self._n_channels else channels.mean(axis=0)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _measured(X: Any) -> list[list[Measurement]]:
+    if not len(X) or not all(isinstance(own, Recording | Measurement) for own in X):
+        raise ValueError("X must be a list of one or more Recording or Measurement objects.")
+    return [measure(own) if isinstance(own, Recording) else [own] for own in X]
+
+
+def _log_shape(decibels: NDArray) -> NDArray:
+    power = np.exp((decibels - decibels.max(axis=-1, keepdims=True)) * np.float32(np.log(10) / 10))
+    logs = np.log(power + FLOOR * power.mean(axis=-1, keepdims=True))
+    return logs - logs.mean(axis=-1, keepdims=True)
+
+
+def _envelope(segment: Measurement) -> NDArray:
+    """Return the envelope's highest amplitude over its floor within 3% of each order."""
+    evidence = segment.evidence
+    if evidence.rpm is None:
+        return np.zeros(len(_ORDERS))
+    orders = evidence.orders
+    smooth = uniform_filter1d(evidence.mean_ratio, max(1, round(0.08 / orders[1])))
+    edges = np.searchsorted(orders, (_ORDERS[:, None] * [0.97, 1.03]).ravel())
+    return np.sqrt(np.abs(np.maximum.reduceat(smooth, edges.clip(0, len(smooth) - 1))[::2]))
