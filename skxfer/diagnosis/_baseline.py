@@ -88,9 +88,11 @@ class Baseline:
 
     def positions(self, record: Record) -> dict[int, int]:
         """Map the baseline's channels to a record's: by name, or if none is shared by position."""
-        theirs = list(record.channel_names or ())
+        theirs = [name.casefold() for name in record.channel_names or ()]
         shared = {
-            i: theirs.index(name) for i, name in enumerate(self.names or ()) if name in theirs
+            i: theirs.index(name)
+            for i, name in enumerate(map(str.casefold, self.names or ()))
+            if name in theirs
         }
         if shared or len(record.units) != self.n_channels:
             return shared

@@ -120,7 +120,7 @@ class _Comparison:
             m -= abs(other.octaves[m] / segment.octaves[m] - 1) > 0.02 if m > 0 else 0
             row[:m] = segment.octave_levels[position, :m] - other.octave_levels[own, :m]
         velocities = np.array([other.velocities[own] for other, own in then])
-        velocity = 20 * np.log10(segment.velocities[position] / velocities)
+        velocity = 2 * _decibels(segment.velocities[position] / velocities)
         if segment.duration * (segment.evidence.rpm or 0) < 8 * 60:
             velocity[:] = np.nan  # its slowest lines need some revolutions
         names = [f"the band from {a:,.0f} to {b:,.0f} Hz" for a, b in pairwise(segment.octaves)]
@@ -134,7 +134,7 @@ class _Comparison:
         frequency, level = self._major_lines(speed, 1.5 / duration)
         # The shaft's harmonics are found again exactly, which parts a gear mesh from its sidebands.
         order = frequency / speed
-        is_exact = self.segment.evidence.is_measured & (np.abs(order - np.rint(order)) < 0.15)
+        is_exact = self.segment.evidence.is_exact & (np.abs(order - np.rint(order)) < 0.15)
         reach = np.minimum(SLIP * frequency, np.where(is_exact, speed / 4, np.inf))
         reach = np.maximum(reach, 1.5 / duration)
         now = _window(self.totals[None], frequency, reach) + self.reference
@@ -163,14 +163,20 @@ class _Comparison:
         inner = power[1:-1] / centres[1:-1]
         is_peak = (inner > power[:-2] / centres[:-2]) & (inner >= power[2:] / centres[2:])
         peaks = 1 + np.flatnonzero(is_peak & (centres[1:-1] > max(0.3 * speed, 2 * resolution)))
-        frequency = centres[peaks]
+        # Each peak moves to the centre of the power around it, as one bin may span many steps.
+        moments = np.concatenate([[0], np.cumsum(power * centres)])
+        around = _places(centres[peaks], np.maximum(resolution, 1.5 * STEP * centres[peaks])).clip(
+            0, len(power)
+        )
+        frequency = np.diff(moments[around], axis=0)[0] / (
+            np.diff(self.totals[around], axis=0)[0] + 1e-30
+        )
         reach = np.maximum(
             np.minimum(SLIP * frequency, speed / 8), np.maximum(resolution, 1.5 * STEP * frequency)
         )
-        below, level, above = _window(
-            self.totals[None], frequency + np.array([[-3], [0], [3]]) * reach, reach
-        )
-        is_line = level - np.fmin(below, above) > PROMINENT
+        offsets = np.array([[0], [-5], [-3], [3], [5]])
+        level, *beside = _window(self.totals[None], frequency + offsets * reach, reach)
+        is_line = level - np.sort(beside, axis=0)[1] > PROMINENT
         frequency, level, reach, height = (
             own[is_line] for own in (frequency, level, reach, power[peaks])
         )
@@ -238,10 +244,15 @@ def _finding(
     return Finding(part, None, rise, text, float(expit(2 * margin)), channel=channel)
 
 
+def _places(centres: NDArray, reach: NDArray) -> NDArray:
+    """Return the positions among the `EDGES` of the lower and the upper ends of some bands."""
+    limits = np.maximum([centres - reach, centres + reach], EDGES[0])
+    return np.rint(np.log(limits / EDGES[0]) / STEP).astype(int)
+
+
 def _window(totals: NDArray, centres: NDArray, reach: NDArray) -> NDArray:
     """Return the level around each centre in each row of `totals`, or NaN beyond its band."""
-    limits = np.maximum([centres - reach, centres + reach], EDGES[0])
-    first, last = np.rint(np.log(limits / EDGES[0]) / STEP).astype(int)
+    first, last = _places(centres, reach)
     rows, end = np.arange(len(totals))[:, None], totals.shape[1] - 1
     power = totals[rows, np.minimum(last, end)] - totals[rows, np.minimum(first, end)]
     return np.where(first < end, _decibels(power), np.nan)

@@ -79,11 +79,18 @@ class Spectra:
     def speed(self) -> ShaftSpeed | None:
         """The speed that the lines show, near the stated one if there is one."""
         if not self.recording.mean_rpm:
-            return self.model.anywhere(slowest=7 / self.recording.duration)
+            return self.model.anywhere(self.slowest)
+        if self.scale < self.slowest:
+            return None
         if self.profile is None or isinstance(self.recording.rpm, np.ndarray):
             return self.model.near(self.scale, self.scale)
         # One stated figure may be any of the speeds that the shaft passed through.
         return self.model.near(self.scale / self.profile.max(), self.scale / self.profile.min())
+
+    @property
+    def slowest(self) -> float:
+        """The lowest speed whose harmonics the segment is long enough to part."""
+        return 7 / self.recording.duration
 
     @property
     def evidence(self) -> float:
@@ -115,7 +122,7 @@ class Analysis:
         is_channel = isinstance(recording.rpm, np.ndarray)
         if found and is_channel and abs(found.frequency / stated - 1) > SLIP:
             self.rival, found = found.frequency, None
-        self.is_measured = found is not None
+        self.is_measured, self.is_exact = found is not None, bool(found and found.is_exact)
         self.probability = found.probability if found else 1.0
         self.speed = float(found.frequency) if found else stated or None
 
@@ -171,7 +178,7 @@ class Analysis:
         for spectra, factor in trials:
             if abs(spectra.model.dominant / (factor * stated) - 1) < SLIP:
                 found = spectra.model.near(spectra.model.dominant, spectra.model.dominant, SLIP)
-                if found and found.evidence > CLEAR:
+                if found and found.evidence > CLEAR and found.frequency > spectra.slowest:
                     return float(found.frequency)
         return None
 

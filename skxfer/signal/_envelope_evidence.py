@@ -22,8 +22,8 @@ class Evidence:
     ----------
     rpm : float or None
         The measured speed, or else the stated one.
-    is_measured : bool
-        False if no line shows the speed.
+    is_measured, is_exact : bool
+        Whether any line shows the speed, and whether the shaft's own lines do.
     probability : float
         That `rpm` is the shaft's speed. It is below 1 only if none was stated.
     rival_rpm : float or None
@@ -44,6 +44,7 @@ class Evidence:
 
     rpm: float | None
     is_measured: bool
+    is_exact: bool = field(repr=False)
     probability: float = field(repr=False)
     rival_rpm: float | None = field(repr=False)
     frequencies: NDArray = field(repr=False)
@@ -134,6 +135,7 @@ def read_evidence(analysis: Analysis) -> Evidence:
     return Evidence(
         rpm=speed and 60 * speed,
         is_measured=analysis.is_measured,
+        is_exact=analysis.is_exact,
         probability=analysis.probability,
         rival_rpm=analysis.rival and 60 * analysis.rival,
         frequencies=np.arange(spectra.power.shape[1], dtype=np.float32) * np.float32(spectra.step),
@@ -141,7 +143,7 @@ def read_evidence(analysis: Analysis) -> Evidence:
         mean_ratio=ratios.mean(axis=0),
         bearings=bearings,
         forcing_orders=forcing_orders,
-        impacts=identify(families, machine, analysis.is_measured),
+        impacts=identify(families, machine, analysis.is_exact),
         bursts=_bursts(analysis, speed) if speed and live.any() else 0.0,
         ball_hump=max((_hump(spectra, live, ball) for ball in balls if live.any()), default=0.0),
     )

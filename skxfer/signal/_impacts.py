@@ -5,13 +5,14 @@ from math import hypot, inf
 from typing import NamedTuple
 
 from skxfer.signal._families import HarmonicFamily, without_multiples
-from skxfer.signal._signatures import SIGNATURES, Kinematics, Signature, is_mains
+from skxfer.signal._signatures import RACE_DEPTH, SIGNATURES, Kinematics, Signature, is_mains
 
 SLOWEST_IMPACTS = 1.5  # orders; no race strikes so seldom, but belts and slower shafts do
 LOCKED = 0.4  # of its depth counts for a part, if the shaft or the mains could have made it
 # The depth at which impacts of no part are as likely to be a fault as not. Sound gears, belts and
 # pistons strike in step with a shaft, and a sound motor or pump at its mains or forcing orders.
-LIMITS = {"unknown": 0.12, "shaft": 0.7, "slow": 0.7, "forcing": inf, "mains": inf}
+LIMITS = {"unknown": 0.16, "shaft": 0.7, "slow": 0.7, "forcing": inf, "mains": inf}
+RINGING = 250.0  # Hz; faster impacts overlap as they ring down, which makes them shallower
 STEEPNESS = 10  # the odds of a fault grow with this power of the depth
 
 
@@ -43,7 +44,9 @@ class Impacts(NamedTuple):
     @property
     def limit(self) -> float:
         """The depth at which such impacts are as likely to be a fault as not."""
-        return (self.signature and self.signature.depth) or LIMITS[self.cause]
+        if self.cause != "unknown":
+            return (self.signature and self.signature.depth) or LIMITS[self.cause]
+        return max(RACE_DEPTH, LIMITS["unknown"] / hypot(1, self.frequency / RINGING))
 
     def probability(self, limit: float | None = None) -> float:
         """Return the probability that they are a fault, at their own `limit` or another."""
@@ -52,12 +55,12 @@ class Impacts(NamedTuple):
 
 
 def identify(
-    families: list[HarmonicFamily], machine: Kinematics | None, is_measured: bool
+    families: list[HarmonicFamily], machine: Kinematics | None, is_exact: bool
 ) -> list[Impacts]:
     """Ask of each family what it is, and leave out the sidebands and harmonics of deeper ones.
 
-    Each family's `row` is its channel. A speed that no line has confirmed may be a percent or two
-    out, which widens the tolerance of a bearing's orders.
+    Each family's `row` is its channel. A speed that the shaft's own lines did not give may be a
+    percent or two out, which widens the tolerance of a bearing's orders.
     """
     slowest = SLOWEST_IMPACTS * machine.speed if machine else 0.0
     slow = [family for family in families if family.frequency < slowest]
@@ -69,17 +72,22 @@ def identify(
             "mains" if is_hum else "unknown", "", family.frequency, family.depth, family.row
         )
         if machine:
-            own = _named(own, family.error, machine, 0.0 if is_measured else 0.015, slow)
+            own = _named(own, family.error, machine, 0.0 if is_exact else 0.015, slow)
             if any(_is_sideband(family, own, *deeper, machine) for deeper in found):
                 continue
         found.append((family, own))
-    named = [family for family, own in found if own.signature and family.frequency >= slowest]
-    # A part's harmonics may be somewhat deeper than its fundamental.
+    # The harmonics of a part or of a slow family may be somewhat deeper than its fundamental.
+    known = [family for family, own in found if own.signature or own.cause == "slow"]
     kept = [
         own
         for family, own in found
         if own.cause != "unknown"
-        or not any(2 * part.depth > own.depth and family.is_multiple_of(part) for part in named)
+        or not any(
+            2 * other.depth > own.depth
+            and 3.5 * other.frequency > own.frequency
+            and family.is_multiple_of(other)
+            for other in known
+        )
     ]
     return sorted(kept, key=lambda own: -own.depth)
 
@@ -87,9 +95,9 @@ def identify(
 def _named(
     own: Impacts, error: float, machine: Kinematics, speed_error: float, slow: list[HarmonicFamily]
 ) -> Impacts:
-    def modulation(signature: Signature) -> float:
-        """Return the depth of the family at the spacing of a signature's sidebands."""
-        steps = machine.frequencies(signature.sidebands) if signature.sidebands else []
+    def modulation(order: str | None) -> float:
+        """Return the depth of the family at the frequency of the shaft or of a cage."""
+        steps = machine.frequencies(order) if order else []
         pairs = product(slow, (step for _, step, _ in steps))
         return max((a.depth for a, b in pairs if abs(a.frequency / b - 1) < 0.03), default=0.0)
 
@@ -101,11 +109,13 @@ def _named(
         if is_multiple_of(frequency) or abs(own.frequency / frequency - 1) < speed_error:
             return own._replace(cause="forcing", owner=name)
     is_slow = own.frequency < SLOWEST_IMPACTS * machine.speed
-    if own.cause == "unknown" and (is_multiple_of(machine.speed) or is_slow):
-        own = own._replace(cause="shaft" if is_multiple_of(machine.speed) else "slow")
+    # At a speed that is not exact a whole order may be chance, unless the shaft modulates too.
+    is_locked = is_multiple_of(machine.speed) and (not speed_error or modulation("shaft") > 0)
+    if own.cause == "unknown" and (is_locked or is_slow):
+        own = own._replace(cause="shaft" if is_locked else "slow")
     # Where two orders nearly coincide, the modulation that goes with each tells them apart.
     matches = [
-        (gap - modulation(signature) / 20, index, name)
+        (gap - modulation(signature.sidebands) / 20, index, name)
         for index, signature in enumerate(SIGNATURES)
         if signature.domain == "envelope"
         for name, frequency, tolerance in machine.frequencies(signature.order)

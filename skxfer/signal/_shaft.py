@@ -26,10 +26,14 @@ _SHOWS = 0.8 / _HARMONICS**0.6  # the probability that each harmonic shows
 
 
 class ShaftSpeed(NamedTuple):
-    """A speed in Hz, its log evidence, and its probability among the speeds that were tried."""
+    """A speed in Hz, its log evidence, and its probability among the speeds that were tried.
+
+    It `is_exact` if the shaft's own lines give it. A bearing's give it only to within their slip.
+    """
 
     frequency: float
     evidence: float
+    is_exact: bool
     probability: float = 1.0
 
 
@@ -49,15 +53,16 @@ class SpeedModel:
         if not np.any((gaps < 2 * self.error) & ~self.is_tone & (is_real > 0.5)):
             is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)
         background = np.concatenate([_density(tones.frequency), _density(impacts.frequency)])
-        self.weight = is_real / background
+        self.weight, self.prominence = is_real / background, is_real * score
         velocity = (self.is_tone & (is_real > 0.9)) * score / self.frequency
         self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
         orders = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
         self.parts, self.slip = np.hsplit(np.reshape(orders, (-1, 5)), [4])
         sharpest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
-        of_shaft = self._fitted((sharpest / _HARMONICS[:6]).ravel())
-        self.candidates = np.concatenate([of_shaft, (sharpest / self.parts[:, :3].ravel()).ravel()])
+        self.candidates = (
+            sharpest / np.concatenate([_HARMONICS[:6], self.parts[:, :3].ravel()])
+        ).ravel()
 
     def near(self, lowest: float, highest: float, reach: float = REACH) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
@@ -68,17 +73,19 @@ class SpeedModel:
         speeds = self.candidates[gap(self.candidates) <= reach]
         if not len(speeds):
             return None
-        evidence, gaps = np.add(*self._evidence(speeds)), gap(speeds)
+        shaft, bearing = self._evidence(speeds)
+        evidence, gaps = shaft + bearing, gap(speeds)
         close = np.where(gaps < SLIP, evidence + self._is_dominant(speeds), 0)
         # Beyond slip, a speed must be clear in itself and clearly better than the stated one.
         best = int(evidence.argmax())
         is_confirmed = gap(np.array(self.dominant)) < SLIP and close.max() > CLEAR
         if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * close.max()):
-            close -= 2 * (gaps / SLIP) ** 2
+            # Within slip no other family can mislead, and the envelope's lines help too.
+            close += (gaps < SLIP) * self._harmonics(speeds, ~self.is_tone) - 2 * (gaps / SLIP) ** 2
             best = int(close.argmax())
             if close[best] < 1:
                 return None
-        return ShaftSpeed(speeds[best], evidence[best])
+        return ShaftSpeed(self._refined(speeds[best]), evidence[best], shaft[best] > CLEAR / 2)
 
     def anywhere(self, slowest: float) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
@@ -95,20 +102,29 @@ class SpeedModel:
         best = int(scores.argmax())
         rival = scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
         probability = float(expit(scores[best] - rival))
-        found = ShaftSpeed(speeds[best], shaft[best] + bearing[best], probability)
+        found = ShaftSpeed(
+            self._refined(speeds[best]),
+            shaft[best] + bearing[best],
+            shaft[best] > CLEAR / 2,
+            probability,
+        )
         return found if scores[best] > CLEAR / 2 else None
 
     def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
         return np.abs(self.dominant / speeds - 1) < 0.01
 
-    def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray]:
-        """Return each speed's log likelihood ratio from the shaft's lines and a bearing's."""
-        ratios = self._ratios(speeds[:, None] * _HARMONICS, self.error, self.weight * self.is_tone)
+    def _harmonics(self, speeds: NDArray, is_used: NDArray) -> NDArray:
+        """Return each speed's log likelihood ratio from its harmonics among some of the lines."""
+        ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error, self.weight * is_used)
         terms = np.log(1 - _SHOWS + _SHOWS * ratios)
         # Lines at every second or third harmonic alone are a family of their own, and say nothing
         # of this speed. So they count no more than the others.
         rest = np.minimum(*(terms @ (_HARMONICS % k > 0) for k in (2, 3)))
-        shaft = np.minimum(terms.sum(axis=1), 2 * rest).clip(0)  # some shafts show no line
+        return np.minimum(terms.sum(axis=1), 2 * rest).clip(0)  # some shafts show no line
+
+    def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray]:
+        """Return each speed's log likelihood ratio from the shaft's lines and a bearing's."""
+        shaft = self._harmonics(speeds, self.is_tone)
         error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
         ratios = self._ratios(speeds[:, None, None] * self.parts, error, self.weight)
         return shaft, np.log1p(ratios / 2).sum(axis=2).max(axis=1, initial=0)
@@ -116,16 +132,15 @@ class SpeedModel:
     def _ratios(self, expected: NDArray, error: NDArray, weight: NDArray) -> NDArray:
         """Return the likelihood ratio of a line at each expected frequency."""
         gaps = np.minimum(((self.frequency - expected[..., None]) / error) ** 2, 50)
-        ratios = np.exp(-0.5 * gaps) * (weight / (np.sqrt(2 * np.pi) * error))
-        return np.minimum(ratios.sum(axis=-1), ONE_LINE)
+        ratios = np.exp(-0.5 * gaps) * np.minimum(weight / (np.sqrt(2 * np.pi) * error), ONE_LINE)
+        return ratios.max(axis=-1, initial=0)
 
-    def _fitted(self, speeds: NDArray) -> NDArray:
-        """Move each speed to the least-squares fit of the lines near its harmonics."""
-        number = np.maximum(1, np.rint(self.frequency / speeds[:, None]))
-        gap = self.frequency - number * speeds[:, None]
-        is_near = (np.abs(gap) < 2 * self.error + 2e-3 * self.frequency) & (number <= 12)
-        weight = is_near * number / self.error**2
-        return speeds + (weight * gap).sum(axis=1) / ((weight * number).sum(axis=1) + 1e-12)
+    def _refined(self, speed: float) -> float:
+        """Return the mean speed of the lines at 1x and 2x. Other families crowd the higher ones."""
+        number = np.rint(self.frequency / speed).clip(1, 2)
+        speeds, error = self.frequency / number, self.error / number
+        weight = (np.abs(speeds - speed) < 3 * error + 0.005 * speed) * self.prominence / error
+        return float(speeds @ weight / weight.sum()) if (weight * error).sum() > 5 else speed
 
 
 def _density(frequency: NDArray) -> NDArray:

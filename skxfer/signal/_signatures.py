@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from skxfer.signal._bearing import FaultOrders
 
 LINE_FREQUENCIES = 50, 60  # Hz
+RACE_DEPTH = 0.085  # sound bearings stay below it
 _MAINS = np.outer(LINE_FREQUENCIES, range(1, 7)).ravel()
 
 
@@ -46,8 +47,8 @@ class Signature(NamedTuple):
 
 
 SIGNATURES = (
-    Signature("outer", "outer", (1,), "shaft", "envelope", 0.085),
-    Signature("inner", "inner", (1,), "shaft", "envelope", 0.085),
+    Signature("outer", "outer", (1,), "shaft", "envelope", RACE_DEPTH),
+    Signature("inner", "inner", (1,), "shaft", "envelope", RACE_DEPTH),
     Signature("ball", "ball", (1,), "cage", "envelope", 0.15),
     # A damaged ball seldom strikes regularly, but it passes the load once a turn of the cage.
     Signature("ball", "cage", (1, 2), None, "envelope", 0.17),
@@ -56,8 +57,8 @@ SIGNATURES = (
     Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum"),
     Signature("cage", "cage", (1, 2), None, "spectrum"),
     Signature("electrical", "mains", (2,), None, "spectrum"),
-    # Odd harmonics of the mains are picked up by a cable. They are no fault of the machine.
-    Signature("unknown", "mains", (1, 3, 5), None, "spectrum"),
+    # Hum that a cable picks up has the odd harmonics of the mains too. It is no fault of the machine.
+    Signature("unknown", "mains", (1, 2, 3, 5), None, "spectrum"),
     Signature("modulation", "forcing", (1, 2), "shaft", "spectrum"),
 )
 
