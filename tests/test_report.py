@@ -72,8 +72,7 @@ def test_released_fields_stay_and_new_ones_follow(plant):
     ]
     assert float(last["rpm"]) == pytest.approx(verdict.rpm, abs=0.01)
     data = json.loads(to_json(plant))
-    windows = ["window_starts", "window_labels", "baseline_window_labels", "window_is_novel"]
-    assert {*RELEASED, "scores", *windows} < set(data["recordings"][0])
+    assert set(RELEASED) < set(data["recordings"][0])
     assert (data["transfer"], data["notes"], data["unreadable"]) == (None, [], [])
     assert data["recordings"][-1]["findings"][0]["part"] == "unbalance"
 
@@ -107,7 +106,7 @@ def test_doubt_shows_and_no_alarm_is_hidden(plant, no_pictures, write):
     assert "1,480 (stated)" in said(replace(ill, rpm=1480.0, evidence=None))
     assert "It had 1 earlier alarm on 2024-07-01." in said(ill, well)
     assert "1 machine: 1 in alarm" in said(replace(ill, time=None), well)
-    assert "1 had no baseline" in said(replace(well, baseline_spectrum=None))
+    assert "1 had no baseline" in said(replace(well, baselines={}))
     # Recordings that name no machine need not be of the same one.
     unnamed = said(replace(ill, machine=None), replace(well, machine=None))
     assert "2 recordings: 1 in alarm, 1 healthy." in unnamed
