@@ -134,7 +134,10 @@ class _Comparison:
         frequency, level = self._major_lines(speed, 1.5 / duration)
         # The shaft's harmonics are found again exactly, which parts a gear mesh from its sidebands.
         order = frequency / speed
-        is_exact = self.segment.evidence.is_exact & (np.abs(order - np.rint(order)) < 0.15)
+        is_harmonic = np.abs(order - np.rint(order)) < np.minimum(
+            0.15, 0.03 * order + 1 / duration / speed
+        )
+        is_exact = is_harmonic & self.segment.evidence.is_exact
         reach = np.minimum(SLIP * frequency, np.where(is_exact, speed / 4, np.inf))
         reach = np.maximum(reach, 1.5 / duration)
         now = _window(self.totals[None], frequency, reach) + self.reference
@@ -147,7 +150,9 @@ class _Comparison:
         # At another speed it meets other resonances, and few segments do not show its scatter.
         allowance = self.allowance + 40 / np.log(10) * np.abs(self.ratios)[:, None]
         rises = _least_rise(now - then - self.channel.references[self.near, None] - allowance)
-        margins = rises - broadly - ALARM - 1.5 / len(self.near)
+        # Only the shaft's strong harmonics are steady. Other lines must double twice.
+        is_steady = is_harmonic & (level > level.max(initial=-np.inf) - MINOR)
+        margins = rises - broadly - 1.5 / len(self.near) - np.where(is_steady, ALARM, 2 * ALARM)
         columns = frequency, reach, rises, margins, level, np.full(len(level), self.position)
         return [
             Line(*own)
@@ -162,7 +167,7 @@ class _Comparison:
         centres = EDGES[: len(power)] * np.exp(STEP / 2)
         inner = power[1:-1] / centres[1:-1]
         is_peak = (inner > power[:-2] / centres[:-2]) & (inner >= power[2:] / centres[2:])
-        peaks = 1 + np.flatnonzero(is_peak & (centres[1:-1] > max(0.3 * speed, 2 * resolution)))
+        peaks = 1 + np.flatnonzero(is_peak & (centres[1:-1] > max(0.3 * speed, 5 * resolution)))
         # Each peak moves to the centre of the power around it, as one bin may span many steps.
         moments = np.concatenate([[0], np.cumsum(power * centres)])
         around = _places(centres[peaks], np.maximum(resolution, 1.5 * STEP * centres[peaks])).clip(
@@ -213,16 +218,13 @@ def _name_lines(record: Record, lines: list[Line], machine: Kinematics) -> list[
             found = [max(own, key=lambda line: line.velocity) for own in matches if own]
             added = sum(10 ** ((line.velocity - top + line.margin / 2) / 10) for line in found)
             if found:
-                options.append((added * len(found) / len(expected), signature.name, owner, found))
-    findings = []
+                options.append((added * len(found) / len(expected), signature, owner, found))
     if options:
-        _, name, owner, found = max(options, key=lambda option: option[0])
+        _, signature, owner, found = max(options, key=lambda option: option[0])
         line = max(found, key=lambda line: line.margin)
-        if name != UNKNOWN:
-            findings.append(_line_finding(record, name, owner, line, machine))
-    if not findings:
-        findings.append(_line_finding(record, "level", "", best, machine))
-    return findings
+        if signature.name != UNKNOWN and line.rise > signature.limit:
+            return [_line_finding(record, signature.name, owner, line, machine)]
+    return [_line_finding(record, "level", "", best, machine)]
 
 
 def _line_finding(

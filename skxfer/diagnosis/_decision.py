@@ -19,7 +19,7 @@ from skxfer.signal import SIGNATURES
 FAULTS = tuple(dict.fromkeys(own.name for own in SIGNATURES if own.name != UNKNOWN))
 STATES = (*FAULTS, "unnamed", "quiet")
 UNNAMED, QUIET = len(FAULTS), len(FAULTS) + 1
-UNSEEN = 0.15  # the probability of a fault in a quiet machine of which nothing else is known
+UNSEEN = 0.2  # the probability of a fault in a quiet machine of which nothing else is known
 UNCHANGED = 0.1  # the share of such faults that also leave every level as it was
 RARELY = 0.005  # that a class is in a state which is another's
 SOMETIMES = 0.3  # that a fault shows nothing, or nothing that has a name

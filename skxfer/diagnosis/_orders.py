@@ -10,7 +10,7 @@ from skxfer.diagnosis._verdict import Finding
 from skxfer.signal import Evidence, Impacts, Measurement
 
 SOUND = 0.05  # the depth of a sound bearing's impacts, from which sizes count
-GROWN = 1.6  # times its depth in the baseline, at which a family is no longer the usual one
+GROWN = 1.5  # times its depth in the baseline, at which a family is no longer the usual one
 BURSTS, HUMP = 0.45, 0.25  # the log ratios at which bursts, and a ball as their cause, are even
 _NAMES = {"outer": "outer-race", "inner": "inner-race"}
 
@@ -29,7 +29,9 @@ def find_impacts(record: Record, segment: Measurement, usual: Sequence[Evidence]
         if impacts.cause in ("shaft", "slow") and not record.stated_rpm:
             limit /= 3  # with no word on the speed, a fault may have been taken for the shaft
         if impacts.depth > limit / 2:
-            limit = max(limit, GROWN * _usual_depth(impacts, evidence, usual))
+            grown = GROWN * _usual_depth(impacts, evidence, usual)
+            # A part's own line may be faint in the baseline. Any other family that it had is known.
+            limit = max(limit, grown) if impacts.signature else limit + grown
         if (probability := impacts.probability(limit)) > 1e-3 or impacts.signature:
             found.append(_finding(record, evidence, impacts, probability))
     found += _bursts(evidence, max([BURSTS, *(own.bursts + BURSTS for own in usual)]))
@@ -48,7 +50,9 @@ def _usual_depth(impacts: Impacts, evidence: Evidence, usual: Sequence[Evidence]
     """Return the depth that nine in ten usual segments stay below, at this order or frequency."""
     depths = []
     for other in usual:
-        scales = 1, (evidence.rpm or 1) / (other.rpm or evidence.rpm or 1)
+        ratio = (evidence.rpm or 1) / (other.rpm or evidence.rpm or 1)
+        # Its second harmonic may stand in for a family that is no part's.
+        scales = [1, ratio] if impacts.signature else [1, ratio, 2, 2 * ratio, 0.5, ratio / 2]
         same = [
             own.depth
             for own in other.impacts

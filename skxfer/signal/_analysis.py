@@ -73,7 +73,7 @@ class Spectra:
         bearings = self.recording.bearings.values()
         highest = 18 * self.scale
         tones, impacts = (spectra.lines.below(highest) for spectra in (self.tones, self.envelopes))
-        return SpeedModel(tones, impacts, bearings)
+        return SpeedModel(tones, impacts, bearings, (self.recording.mean_rpm or 0) / 60)
 
     @cached_property
     def speed(self) -> ShaftSpeed | None:

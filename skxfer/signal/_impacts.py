@@ -45,7 +45,7 @@ class Impacts(NamedTuple):
     def limit(self) -> float:
         """The depth at which such impacts are as likely to be a fault as not."""
         if self.cause != "unknown":
-            return (self.signature and self.signature.depth) or LIMITS[self.cause]
+            return self.signature.limit if self.signature else LIMITS[self.cause]
         return max(RACE_DEPTH, LIMITS["unknown"] / hypot(1, self.frequency / RINGING))
 
     def probability(self, limit: float | None = None) -> float:
@@ -142,7 +142,9 @@ def _is_sideband(
 
     Chance puts about one family in twelve there. So only a part's sidebands hide another part.
     """
-    if own.cause in ("shaft", "slow") or (own.signature and not deeper.signature):
+    if own.cause in ("shaft", "slow") or (
+        own.signature and not (deeper.signature and deeper.depth > own.depth)
+    ):
         return False
     spacing = deeper.signature.sidebands if deeper.signature else "shaft"
     if spacing is None or deeper.cause in ("shaft", "slow"):

@@ -43,14 +43,16 @@ class SpeedModel:
     `dominant` is the tone that stands out most in velocity, which is usually the shaft's.
     """
 
-    def __init__(self, tones: Lines, impacts: Lines, bearings: Iterable[FaultOrders]) -> None:
+    def __init__(
+        self, tones: Lines, impacts: Lines, bearings: Iterable[FaultOrders], stated: float
+    ) -> None:
         self.frequency, self.error, score = map(np.concatenate, zip(tones, impacts, strict=True))
         # Only tones are the shaft's own lines. Anything that strikes has harmonics in the envelope.
         self.is_tone = np.arange(len(score)) < len(tones.score)
         is_real = expit(2 * (score - 5))  # noise reaches 4 somewhere in a long spectrum
-        # Hum is no shaft. But hum does not modulate at the line frequency, as a shaft there would.
-        gaps = np.abs(self.frequency[:, None] - LINE_FREQUENCIES).min(axis=1)
-        if not np.any((gaps < 2 * self.error) & ~self.is_tone & (is_real > 0.5)):
+        # Hum is no shaft, unless the shaft is said to turn at the line frequency or modulates there.
+        signs = np.append(self.frequency[~self.is_tone & (is_real > 0.5)], stated)
+        if np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() > 0.005:
             is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)
         background = np.concatenate([_density(tones.frequency), _density(impacts.frequency)])
         self.weight, self.prominence = is_real / background, is_real * score
@@ -76,10 +78,13 @@ class SpeedModel:
         shaft, bearing = self._evidence(speeds)
         evidence, gaps = shaft + bearing, gap(speeds)
         close = np.where(gaps < SLIP, evidence + self._is_dominant(speeds), 0)
-        # Beyond slip, a speed must be clear in itself and clearly better than the stated one.
+        # Beyond slip, a speed must be clear in itself and clearly better than the stated one, for
+        # which even harmonics alone speak too.
         best = int(evidence.argmax())
-        is_confirmed = gap(np.array(self.dominant)) < SLIP and close.max() > CLEAR
-        if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * close.max()):
+        held = np.where(gaps < SLIP, self._terms(speeds, self.is_tone).sum(axis=1), 0).max()
+        held = max(held, close.max())
+        is_confirmed = gap(np.array(self.dominant)) < SLIP and held > CLEAR
+        if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * held):
             # Within slip no other family can mislead, and the envelope's lines help too.
             close += (gaps < SLIP) * self._harmonics(speeds, ~self.is_tone) - 2 * (gaps / SLIP) ** 2
             best = int(close.argmax())
@@ -113,10 +118,14 @@ class SpeedModel:
     def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
         return np.abs(self.dominant / speeds - 1) < 0.01
 
-    def _harmonics(self, speeds: NDArray, is_used: NDArray) -> NDArray:
-        """Return each speed's log likelihood ratio from its harmonics among some of the lines."""
+    def _terms(self, speeds: NDArray, is_used: NDArray) -> NDArray:
+        """Return the log likelihood ratio of each harmonic of each speed, among some lines."""
         ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error, self.weight * is_used)
-        terms = np.log(1 - _SHOWS + _SHOWS * ratios)
+        return np.log(1 - _SHOWS + _SHOWS * ratios)
+
+    def _harmonics(self, speeds: NDArray, is_used: NDArray) -> NDArray:
+        """Return each speed's log likelihood ratio from its harmonics."""
+        terms = self._terms(speeds, is_used)
         # Lines at every second or third harmonic alone are a family of their own, and say nothing
         # of this speed. So they count no more than the others.
         rest = np.minimum(*(terms @ (_HARMONICS % k > 0) for k in (2, 3)))

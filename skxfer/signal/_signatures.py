@@ -29,8 +29,9 @@ class Signature(NamedTuple):
         What spaces the sidebands around them. In the spectrum it is these that must grow.
     domain : {"envelope", "spectrum"}
         Impacts show as a harmonic family in the envelope, and forces as lines in the spectrum.
-    depth : float or None
-        In the envelope, the depth at which the fault is as likely as not.
+    limit : float
+        In the envelope, the depth at which the fault is as likely as not. In the spectrum, the
+        rise over the baseline in dB from which it is named.
     """
 
     name: str
@@ -38,7 +39,7 @@ class Signature(NamedTuple):
     harmonics: tuple[float, ...]
     sidebands: str | None
     domain: Literal["envelope", "spectrum"]
-    depth: float | None = None
+    limit: float
 
     @property
     def needs_baseline(self) -> bool:
@@ -52,14 +53,14 @@ SIGNATURES = (
     Signature("ball", "ball", (1,), "cage", "envelope", 0.15),
     # A damaged ball seldom strikes regularly, but it passes the load once a turn of the cage.
     Signature("ball", "cage", (1, 2), None, "envelope", 0.17),
-    Signature("unbalance", "shaft", (1,), None, "spectrum"),
-    Signature("misalignment", "shaft", (2, 3, 4), None, "spectrum"),
-    Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum"),
-    Signature("cage", "cage", (1, 2), None, "spectrum"),
-    Signature("electrical", "mains", (2,), None, "spectrum"),
+    Signature("unbalance", "shaft", (1,), None, "spectrum", 6),
+    Signature("misalignment", "shaft", (2,), None, "spectrum", 6),
+    Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum", 6),
+    Signature("cage", "cage", (1, 2), None, "spectrum", 12),
+    Signature("electrical", "mains", (2,), None, "spectrum", 12),
     # Hum that a cable picks up has the odd harmonics of the mains too. It is no fault of the machine.
-    Signature("unknown", "mains", (1, 2, 3, 5), None, "spectrum"),
-    Signature("modulation", "forcing", (1, 2), "shaft", "spectrum"),
+    Signature("unknown", "mains", (1, 2, 3, 5), None, "spectrum", 6),
+    Signature("modulation", "forcing", (1, 2), "shaft", "spectrum", 6),
 )
 
 
