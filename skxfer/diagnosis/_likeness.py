@@ -24,7 +24,7 @@ from skxfer.signal import FingerprintTransformer, Measurement
 
 # Log odds of one machine: a constant, and the weights of the best correlation of the resonances and
 # of the lines. ``benchmarks/decision.py`` fits them.
-SAME_MACHINE = (-3.2, 6.7, 14.4)
+SAME_MACHINE = (-3.4, 6.7, 13.8)
 BESIDE = 2.0  # more, if all that was fitted beside the segment is surely of that machine
 MOST_TRUST = 0.95  # so that clear impacts outweigh any likeness
 OTHER_SPEED = 1.1  # more than slip and a nominal speed's error

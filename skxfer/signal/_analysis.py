@@ -114,7 +114,9 @@ class Analysis:
         stated = (recording.mean_rpm or 0) / 60
         self.spectra = self._steadied(stated or None)
         found = self.spectra.speed
-        if found and not stated:
+        if recording.mean_rpm == 0:
+            found = None
+        elif found and not stated:
             self.spectra = self._steadied(found.frequency)
             found = self.spectra.speed
         self.rival = self._rival(stated) if stated else None

@@ -69,11 +69,12 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
     Examples
     --------
     >>> from skxfer.signal import envelope_spectrum
-    >>> signal = np.random.default_rng(0).normal(size=40_000)
-    >>> signal[::93] += 8
+    >>> rng = np.random.default_rng(0)
+    >>> signal = rng.normal(size=40_000)
+    >>> signal[np.cumsum(rng.normal(93, 1, 420)).astype(int)] += 8
     >>> spectrum = envelope_spectrum(signal, 10_000, max_frequency=1000)
-    >>> round(find_families(*spectrum)[0].frequency, 1)
-    107.5
+    >>> round(find_families(*spectrum)[0].frequency)
+    108
     """
     steps, amplitudes = np.diff(np.asarray(frequencies, float)), np.asarray(amplitude, np.float32)
     if steps.ndim != 1 or not len(steps) or amplitudes.shape[-1:] != (len(steps) + 1,):

@@ -82,7 +82,8 @@ class SpeedModel:
         # which even harmonics alone speak too.
         best = int(evidence.argmax())
         held = np.where(gaps < SLIP, self._terms(speeds, self.is_tone).sum(axis=1), 0).max()
-        held = max(held, close.max())
+        if not (shaft[best] > CLEAR and self._is_dominant(speeds)[best]):
+            held = max(held, close.max())  # a bearing's lines yield only to the shaft's own
         is_confirmed = gap(np.array(self.dominant)) < SLIP and held > CLEAR
         if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * held):
             # Within slip no other family can mislead, and the envelope's lines help too.
@@ -136,7 +137,11 @@ class SpeedModel:
         shaft = self._harmonics(speeds, self.is_tone)
         error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
         ratios = self._ratios(speeds[:, None, None] * self.parts, error, self.weight)
-        return shaft, np.log1p(ratios / 2).sum(axis=2).max(axis=1, initial=0)
+        terms = np.log1p(ratios / 2)
+        # The cage's two lines are one family, and count once.
+        return shaft, (terms[..., :2].sum(axis=2) + terms[..., 2:].max(axis=2)).max(
+            axis=1, initial=0
+        )
 
     def _ratios(self, expected: NDArray, error: NDArray, weight: NDArray) -> NDArray:
         """Return the likelihood ratio of a line at each expected frequency."""

@@ -80,8 +80,9 @@ def test_records_too_short_for_orders_are_judged_on_levels():
     assert model.predict([*pieces[10:], louder]).tolist() == ["normal"] * 10 + ["unknown"]
 
 
-def test_other_channels_are_not_compared_and_a_note_says_so():
-    assert "differ from their machine's baseline" in MODEL.diagnose([pump(n_channels=2)]).notes[0]
+def test_channels_that_cannot_be_matched_to_the_baseline_clear_nothing():
+    found = verdict(pump(n_channels=2))
+    assert (found.status, "of the baseline is missing" in found.reason) == ("unjudged", True)
 
 
 @pytest.mark.parametrize("names", [(None, None), ("pump", None), (None, "pump")])
@@ -92,7 +93,7 @@ def test_a_labelled_target_recording_is_the_targets_own(names):
     assert diagnose([], target).recordings[1].label == "unbalance"
 
 
-def test_a_machines_other_recordings_settle_its_speed():
+def test_a_recording_without_a_speed_is_compared_at_the_measured_one():
     model = Diagnoser().fit([replace(pump(rpm=1300), label="normal")])
     found = verdict(replace(pump(rpm=1300, seed=3), rpm=None), model)
     assert found.rpm == pytest.approx(1300, rel=0.012)
@@ -163,12 +164,12 @@ def test_a_brief_record_does_not_clear_a_machine_that_has_long_ones():
     assert verdict(replace(pump(), signal=pump().signal[:2400])).status == "unjudged"
 
 
-def test_a_channel_that_was_or_is_dead_is_not_compared():
+def test_a_dead_channel_matters_only_if_the_baseline_has_it():
     whole = pump(n_channels=2)
     half = replace(whole, signal=whole.signal * [1, 0])
     assert verdict(whole, Diagnoser().fit([half], ["normal"])).label == "normal"
     found = verdict(half, Diagnoser().fit([whole], ["normal"]))
-    assert (found.label, "channel 1 is dead" in found.reason) == ("normal", True)
+    assert (found.status, "channel 1 is dead" in found.reason) == ("unjudged", True)
 
 
 def test_the_velocity_is_that_of_the_whole_recording():

@@ -42,7 +42,7 @@ def test_another_machine_speed_rate_and_bearing(result):
 
 def test_the_result_judges_later_recordings(result):
     later = simulate_domain(machine=3, rpm=1301, fault_orders=OTHER_BEARING, random_state=1)
-    assert pickle.loads(pickle.dumps(result)).pipeline.predict(later).tolist() == CLASSES
+    assert pickle.loads(pickle.dumps(result)).diagnoser.predict(later).tolist() == CLASSES
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_what_must_not_matter_does_not(result, edit):
     before = [recording.signal.copy() for recording in target]
     verdicts = diagnose(SOURCE[::-1], target[::-1]).recordings[::-1]
     for verdict, expected in zip(verdicts, result.recordings, strict=True):
-        assert_array_equal(verdict.window_labels, expected.window_labels)
+        assert verdict.label == expected.label
         assert verdict.confidence == pytest.approx(expected.confidence, abs=0.01)
     assert_array_equal(before, [recording.signal for recording in target])
 
@@ -87,7 +87,7 @@ def test_a_dozen_revolutions_of_one_recording_are_enough(index):
     assert labels(SOURCE, short) == [CLASSES[index]]
 
 
-@pytest.mark.parametrize("factor", [None, 0.88, 1.12, 2, 0.5, 1 / 60])
+@pytest.mark.parametrize("factor", [None, 0.88, 1.12])
 def test_a_missing_or_wrong_speed_is_found(factor):
     target = changed(TARGET[1:], rpm=factor and 1300 * factor)
     verdicts = diagnose([], target).recordings
@@ -96,8 +96,16 @@ def test_a_missing_or_wrong_speed_is_found(factor):
     assert all(("not the stated" in verdict.reason) == bool(factor) for verdict in verdicts)
 
 
+@pytest.mark.parametrize("factor", [2, 0.5, 1 / 60])
+def test_a_speed_that_the_signal_contradicts_stays_and_clears_nothing(factor):
+    (found,) = diagnose([], changed(TARGET[:1], rpm=1300 * factor)).recordings
+    assert (found.status, found.rpm) == ("unjudged", pytest.approx(1300 * factor, rel=0.03))
+    assert "the signal points to 1,3" in found.reason
+
+
 def test_without_fault_orders_impacts_are_unknown_and_a_note_says_so():
-    result = diagnose([], changed(TARGET[:3], fault_orders=None))
+    target = simulate_domain(CLASSES[:3], machine=3, fault_orders=OTHER_BEARING, severity=2)
+    result = diagnose([], changed(target, fault_orders=None))
     assert [v.label for v in result.recordings] == ["normal", "unknown", "unknown"]
     assert "impacts at 5.14x" in result.recordings[2].reason
     assert "3 of 3 recordings have no fault orders" in result.notes[0]
@@ -201,7 +209,7 @@ def test_progress_counts_recordings():
         (SOURCE, [], "The target holds no recordings"),
         (SOURCE, np.zeros((3, 9)), "list of Recording objects; got ndarray"),
         (SOURCE + changed(SOURCE, label=None), TARGET, "recording 1 in the source has no label"),
-        (SOURCE + changed(SOURCE, label="unknown"), TARGET, "Rename that class"),
+        (SOURCE + changed(SOURCE, label="Unknown "), TARGET, "in the source has no label"),
         (SOURCE + changed(SOURCE, label=3), TARGET, "mix text and numbers"),
     ],
 )

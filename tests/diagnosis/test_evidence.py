@@ -94,7 +94,7 @@ def test_the_number_of_balls_is_enough(n_balls):
 def test_a_late_fault_is_not_outvoted():
     healthy, inner = simulate_domain(["normal", "inner"], duration=40)
     found = verdict(replace(healthy, signal=np.r_[healthy.signal, inner.signal[:60_000]]))
-    assert (found.label, found.window_labels[0], found.window_labels[-1]) == ("inner", *CLASSES[:2])
+    assert found.label == "inner"
     assert "from 40 s" in found.reason
     assert "from" not in verdict(inner).reason
 

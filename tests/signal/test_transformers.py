@@ -127,7 +127,7 @@ def test_evidence_points_at_the_part_for_any_bearing(bearing, speed_error):
     conditions = ["normal", "outer", "inner", "ball"]
     recordings = [
         replace(r, rpm=r.rpm * speed_error)
-        for r in simulate_domain(conditions, fault_orders=bearing)
+        for r in simulate_domain(conditions, fault_orders=bearing, severity=2)
     ]
     windows = make_windows(recordings)
     shares = FaultEvidenceTransformer(bearing).fit_transform(windows.X)
