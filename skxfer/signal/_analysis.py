@@ -173,7 +173,8 @@ class Analysis:
         """
         own = self.spectra
         trials = [(own, 0.5)]
-        if own.evidence < CLEAR:
+        has_line = np.any(np.abs(own.tones.lines.frequency / stated - 1) < SLIP)
+        if own.evidence < CLEAR and not has_line:
             trials.append((own, 2))
             if 60 * stated < FASTEST:
                 trials.append((self._spectra(60 * stated), 60))

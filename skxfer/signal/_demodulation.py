@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
+from scipy.ndimage import minimum_filter1d
 
 from skxfer._blocks import row_blocks
 from skxfer._validation import check_positive
@@ -24,8 +25,8 @@ def envelope_spectrum(
 ) -> tuple[NDArray, NDArray]:
     r"""Return the amplitude spectrum of the log envelope, in the whole band and in each octave.
 
-    The signal is first whitened: its spectrum is divided by its smooth level, and tones are cut
-    down, as any two of them would beat. Each band of it then gives an analytic signal :math:`z`,
+    The signal is first whitened: its spectrum is divided by its smooth level, and lone tones are
+    cut down, as any two of them would beat. Each band of it then gives an analytic signal :math:`z`,
     whose squared envelope :math:`e = |z|^2` is averaged down to twice `max_frequency`. The result
     is the amplitude spectrum of
 
@@ -148,7 +149,8 @@ def demodulate(
     low = slice(size // 2 + 1)
     tones = fft.irfft(spectrum[:, low] / np.sqrt(floor[:, low]), size)[:, kept]
 
-    white = spectrum * (1 / np.sqrt(np.maximum(floor, power / TONE)))
+    ceiling = _tone_ceiling(power / floor, max(16, round(max_frequency / 4 / step)))
+    white = spectrum * (1 / np.sqrt(np.maximum(floor, power / ceiling)))
     # Within an octave, impacts are clearest at its resonances, and other noise everywhere else.
     ringing = white * (floor / floor.max(axis=1, keepdims=True))
     n_octaves = int(np.clip(np.log2(sampling_rate / 2 / (0.4 * max_frequency)), 0, MAX_OCTAVES))
@@ -159,6 +161,17 @@ def demodulate(
     envelopes /= np.exp(np.log(envelopes).mean(axis=2, keepdims=True))
     envelopes = np.log(envelopes + 1) * _dilution(floor, power)[:, None, None]
     return Baseband(envelopes, tones, size * step)
+
+
+def _tone_ceiling(ratio: NDArray, width: int) -> NDArray:
+    """Return the multiple of the floor to which each bin is cut down.
+
+    A lone tone is cut to the level of noise. Very regular impacts are a comb of tones, with one in
+    each of several neighbouring spans of `width` bins, and that must stay.
+    """
+    peaks = np.maximum.reduceat(ratio, np.arange(0, ratio.shape[1], width), axis=1)
+    comb = minimum_filter1d(peaks, 5, mode="mirror") / 4
+    return np.repeat(np.maximum(TONE, comb), width, axis=1)[:, : ratio.shape[1]]
 
 
 def _dilution(floor: NDArray, power: NDArray) -> NDArray:
