@@ -7,6 +7,7 @@ that a recording of that class is in this state.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ UNSEEN = 0.2  # the probability of a fault in a quiet machine of which nothing e
 UNCHANGED = 0.1  # the share of such faults that also leave every level as it was
 RARELY = 0.005  # that a class is in a state which is another's
 SOMETIMES = 0.3  # that a fault shows nothing, or nothing that has a name
+SAME_ORDER = 5.0  # the likelihood ratio of unnamed impacts at an order that a class had
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
@@ -41,15 +43,22 @@ def state_probabilities(findings: Iterable[Finding]) -> NDArray:
     return states
 
 
+def _unnamed_orders(findings: Iterable[Finding]) -> list[float]:
+    likely = (own for own in ranked(findings) if own.probability > 0.5)
+    return [own.order for own in likely if own.part == "impacts" and own.order]
+
+
 class Decision:
     """Turns states and likeness into a probability for each of `labels`.
 
-    `seen` holds, for each class of the source, the highest probability of each state among its
-    recordings. `taught` holds every label of the fit, also those that only another machine has.
+    `seen` holds the findings in each segment of each class of the source. `taught` holds every label of the fit, also those that only another machine has.
     """
 
     def __init__(
-        self, seen: Mapping[Hashable, NDArray], healthy: Hashable, taught: Sequence[Hashable]
+        self,
+        seen: Mapping[Hashable, Sequence[Sequence[Finding]]],
+        healthy: Hashable,
+        taught: Sequence[Hashable],
     ) -> None:
         names = [*(same_label(fault, taught) for fault in FAULTS), UNKNOWN, UNKNOWN]
         self.labels = in_order({*taught, healthy, *names})
@@ -61,9 +70,9 @@ class Decision:
         # `explains`: the class is the source's name for that state. `shows`: it can be in it.
         self.explains = np.zeros((len(seen), len(STATES)), bool)
         self.shows = np.full(self.explains.shape, RARELY)
-        for (label, own), explains, shows in zip(
-            seen.items(), self.explains, self.shows, strict=True
-        ):
+        self.orders = [_unnamed_orders(chain(*segments)) for segments in seen.values()]
+        for label, explains, shows in zip(seen, self.explains, self.shows, strict=True):
+            own = np.max([state_probabilities(findings) for findings in seen[label]], axis=0)
             if label == healthy:
                 shows[QUIET] = 1
                 continue
@@ -77,15 +86,29 @@ class Decision:
             shows[[QUIET, UNNAMED]] = np.maximum([own[QUIET], 1 - own[QUIET]], SOMETIMES)
 
     def proba(
-        self, states: NDArray, like: Resemblance | None, *, is_unchanged: bool, could_show: bool
+        self,
+        findings: Sequence[Finding],
+        like: Resemblance | None,
+        *,
+        is_unchanged: bool,
+        could_show: bool,
     ) -> NDArray:
         """Weigh one segment. Health needs a baseline, a likeness, or that a fault `could_show`."""
-        hidden = UNCHANGED if is_unchanged else 1
+        states, hidden = state_probabilities(findings), UNCHANGED if is_unchanged else 1
         cleared = states[QUIET] * (1 - UNSEEN * hidden) * (could_show or is_unchanged)
         weights = self._on_any_machine(states, like, cleared)
         if like:
+            shows = self.shows.copy()
+            shows[self.is_fault, QUIET] *= hidden
+            if orders := _unnamed_orders(findings):
+                # Without a stated bearing, the source still teaches at which order a class strikes.
+                gaps = [
+                    min((abs(own / orders[0] - 1) for own in seen), default=1)
+                    for seen in self.orders
+                ]
+                shows[:, UNNAMED] = np.where(np.less(gaps, 0.06), SAME_ORDER, RARELY)
             weights *= 1 - like.trust
-            weights += like.trust * self._on_the_same_machine(states, like, cleared, hidden)
+            weights += like.trust * self._on_the_same_machine(states, like, cleared, shows)
         return weights / weights.sum()
 
     def _on_any_machine(self, states: NDArray, like: Resemblance | None, cleared: float) -> NDArray:
@@ -98,12 +121,11 @@ class Decision:
         return weights
 
     def _on_the_same_machine(
-        self, states: NDArray, like: Resemblance, cleared: float, hidden: float
+        self, states: NDArray, like: Resemblance, cleared: float, shows: NDArray
     ) -> NDArray:
         if like.is_novel:
             return np.bincount(self.own_label, states, len(self.labels))
-        shows, weights = self.shows * states, np.zeros(len(self.labels))
-        shows[self.is_fault, QUIET] *= hidden
+        shows, weights = shows * states, np.zeros(len(self.labels))
         # A fault needs evidence. Where only likeness names it, its doubt goes to "unknown".
         doubt = (1 - like.proba) * shows[:, UNNAMED:].sum(axis=1) * self.is_fault
         weights[self.columns] = like.proba * (shows.sum(axis=1) - doubt)

@@ -76,7 +76,7 @@ class Grounds:
     def proba(self, decision: Decision, like: Resemblance | None) -> NDArray:
         """Return the probability of each label, given this likeness."""
         proba = decision.proba(
-            self.states, like, is_unchanged=self.is_unchanged, could_show=not self.weakness
+            self.findings, like, is_unchanged=self.is_unchanged, could_show=not self.weakness
         )
         if self.obstacle:
             proba[decision.unknown] += proba[decision.healthy]

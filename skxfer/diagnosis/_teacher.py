@@ -3,19 +3,17 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from skxfer.diagnosis._baseline import MAX_SEGMENTS, Baseline
-from skxfer.diagnosis._decision import FAULTS, Decision, state_probabilities
+from skxfer.diagnosis._decision import FAULTS, Decision
 from skxfer.diagnosis._grounds import Grounds
 from skxfer.diagnosis._judgement import Judgement
 from skxfer.diagnosis._labels import in_order
 from skxfer.diagnosis._likeness import Likeness
 from skxfer.diagnosis._orders import find_impacts
 from skxfer.diagnosis._record import Record
-from skxfer.signal import Evidence
 
 CONTRADICTS = 0.99  # the probability of a part's fault at which a healthy label is not believed
 
@@ -35,7 +33,12 @@ class Teacher:
         sound = [s.evidence for r in source if r.label == healthy for s in r.running]
         self.healthy = sound[:: 1 + len(sound) // MAX_SEGMENTS]
         seen = {
-            label: np.max([_states(r, self.healthy) for r in source if r.label == label], axis=0)
+            label: [
+                find_impacts(r, own, self.healthy)
+                for r in source
+                if r.label == label
+                for own in r.running
+            ]
             for label in classes
         }
         self.decision = Decision(seen, healthy, labels)
@@ -73,15 +76,10 @@ def objection(record: Record, healthy: Hashable) -> str | None:
         return None
     if not record.running:
         return record.silence(record.segments[0])
-    if (
-        record.label == healthy
-        and (states := _states(record, ())[: len(FAULTS)]).max() > CONTRADICTS
-    ):
-        return f"it is labelled {record.label!r} but strikes at the {FAULTS[states.argmax()]} order"
+    if record.label == healthy:
+        for found in (
+            own for segment in record.running for own in find_impacts(record, segment, ())
+        ):
+            if found.part in FAULTS and found.probability > CONTRADICTS:
+                return f"it is labelled {record.label!r} but strikes at the {found.part} order"
     return None
-
-
-def _states(record: Record, usual: Sequence[Evidence]) -> NDArray:
-    """Return the highest probability of each state that the impacts give in any segment."""
-    found = (find_impacts(record, segment, usual) for segment in record.running)
-    return np.max([state_probabilities(own) for own in found], axis=0)

@@ -28,9 +28,8 @@ class Evidence:
         That `rpm` is the shaft's speed. It is below 1 only if none was stated.
     rival_rpm : float or None
         A speed that the signal points to, against the stated one.
-    frequencies, ratio, mean_ratio : ndarray of shape (n_bins,)
-        The envelope spectrum: its power over its local floor against Hz, in the clearest band and
-        on average over all bands.
+    frequencies, ratio : ndarray of shape (n_bins,)
+        The envelope spectrum: its power over its local floor in the clearest band, against Hz.
     bearings, forcing_orders : dict
         The recording's.
     impacts : list of Impacts
@@ -49,7 +48,6 @@ class Evidence:
     rival_rpm: float | None = field(repr=False)
     frequencies: NDArray = field(repr=False)
     ratio: NDArray = field(repr=False)
-    mean_ratio: NDArray = field(repr=False)
     bearings: Mapping[str, FaultOrders] = field(repr=False)
     forcing_orders: Mapping[str, float] = field(repr=False)
     impacts: list[Impacts] = field(repr=False)
@@ -131,7 +129,6 @@ def read_evidence(analysis: Analysis) -> Evidence:
     families = [own._replace(row=own.row // n_bands) for own in spectra.families]
     live = np.repeat(analysis.peaks > 0, n_bands)
     balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
-    ratios = spectra.power / spectra.floor
     return Evidence(
         rpm=speed and 60 * speed,
         is_measured=analysis.is_measured,
@@ -139,8 +136,7 @@ def read_evidence(analysis: Analysis) -> Evidence:
         probability=analysis.probability,
         rival_rpm=analysis.rival and 60 * analysis.rival,
         frequencies=np.arange(spectra.power.shape[1], dtype=np.float32) * np.float32(spectra.step),
-        ratio=ratios.max(axis=0),
-        mean_ratio=ratios.mean(axis=0),
+        ratio=np.max(spectra.power / spectra.floor, axis=0),
         bearings=bearings,
         forcing_orders=forcing_orders,
         impacts=identify(families, machine, analysis.is_exact),

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import median_filter
 
 from skxfer.signal._analysis import Analysis, segments
 from skxfer.signal._envelope_evidence import Evidence, read_evidence
+from skxfer.signal._families import LineSpectra
 from skxfer.signal._levels import USABLE, band_edges, decibels, rebin
 from skxfer.signal._recording import Recording
 from skxfer.signal._signatures import is_mains
@@ -32,6 +34,8 @@ class Measurement:
         In Hz. Nothing above 0.4 of it is kept, as recorders colour that band.
     evidence : Evidence
         The speed and the envelope spectrum.
+    envelope : ndarray of shape (n_bins,)
+        At the evidence's ``frequencies``: the mean over all bands of the power over their noise.
     spectrum : ndarray of shape (n_channels, n_bands)
         The level between the `edges`.
     short_spectra : ndarray of shape (n_channels, n_times, n_frequencies)
@@ -59,6 +63,7 @@ class Measurement:
     duration: float
     sampling_rate: float
     evidence: Evidence
+    envelope: NDArray = field(repr=False)
     spectrum: NDArray = field(repr=False)
     short_spectra: NDArray = field(repr=False)
     octave_levels: NDArray = field(repr=False)
@@ -131,6 +136,7 @@ def _measure(analysis: Analysis, start: float) -> Measurement:
         duration=recording.duration,
         sampling_rate=recording.sampling_rate,
         evidence=evidence,
+        envelope=_mean_envelope(analysis.spectra.envelopes),
         spectrum=decibels(analysis.spectra.bands, analysis.peaks) + gain,
         short_spectra=decibels(runs[..., : int(6000 / FRAME_STEP)], analysis.peaks) + gain[:, None],
         octave_levels=decibels(np.median(in_octaves, axis=1), analysis.peaks) + gain,
@@ -142,6 +148,12 @@ def _measure(analysis: Analysis, start: float) -> Measurement:
         flatness=_flatness(runs[is_alive].mean(axis=1)),
         waveform=_outline(analysis, evidence.rpm),
     )
+
+
+def _mean_envelope(spectra: LineSpectra) -> NDArray:
+    """Divide by one floor for all orders, which keeps broad humps and slow bursts."""
+    floors = spectra.floor[:, spectra.floor.shape[1] // 4 : 1 + spectra.floor.shape[1] // 2]
+    return 1 / (len(floors) * floors.mean(axis=1)) @ spectra.power
 
 
 def _frames(rows: NDArray, sampling_rate: float) -> NDArray:
@@ -176,7 +188,14 @@ def _has_lines(analysis: Analysis) -> bool:
         is_hum = is_odd_hum | is_mains(lines.frequency, lines.error)
         if np.any((lines.score > 6.5) & ~is_hum & (lines.frequency > lowest)):
             return True
-    return False
+    # Gears and blades may have lines only at higher orders.
+    edges = band_edges(analysis.recording.duration, analysis.recording.sampling_rate)
+    widths = np.diff(edges)
+    kept = (edges[1:] > 400) & ~_is_odd_mains(edges[1:], 2 * widths)
+    density = spectra.bands[:, kept] / widths[kept] + 1e-30
+    ratio = np.maximum(1, density / median_filter(density, (1, 25)))
+    n_bins = np.maximum(1, widths[kept] * analysis.recording.duration)
+    return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 40))  # the log likelihood ratio
 
 
 def _is_odd_mains(frequencies: NDArray, reach: NDArray | float) -> NDArray[np.bool_]:

@@ -189,6 +189,6 @@ def _envelope(segment: Measurement) -> NDArray:
     if evidence.rpm is None:
         return np.zeros(len(_ORDERS))
     orders = evidence.orders
-    smooth = uniform_filter1d(evidence.mean_ratio, max(1, round(0.08 / orders[1])))
+    smooth = uniform_filter1d(segment.envelope, max(1, round(0.08 / orders[1])))
     edges = np.searchsorted(orders, (_ORDERS[:, None] * [0.97, 1.03]).ravel())
     return np.sqrt(np.abs(np.maximum.reduceat(smooth, edges.clip(0, len(smooth) - 1))[::2]))
