@@ -93,6 +93,11 @@ class Spectra:
         return 7 / self.recording.duration
 
     @property
+    def sharpness(self) -> float:
+        """The sum of the highest standard scores among the tones and in the envelope."""
+        return sum(own.lines.score.max(initial=0) for own in (self.tones, self.envelopes))
+
+    @property
     def evidence(self) -> float:
         """The log evidence for that speed."""
         return self.speed.evidence if self.speed else 0.0
@@ -136,9 +141,8 @@ class Analysis:
         if (profile := speed_profile(steady.baseband)) is None:
             return steady
         followed = self._spectra(scale, profile)
-        # A smeared line breaks into many peaks, some of which fit by chance. And in noise
-        # without lines any profile fits, so one must also explain something.
-        return followed if followed.evidence > max(steady.evidence - CLEAR, 0) else steady
+        # In noise some profile always fits. The right one makes the lines stand out more.
+        return followed if followed.sharpness > steady.sharpness + 1 else steady
 
     def _spectra(self, scale: float | None, profile: NDArray | None = None) -> Spectra:
         recording, n = self.recording, len(self.recording.signal)

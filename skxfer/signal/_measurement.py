@@ -186,7 +186,7 @@ def _has_lines(analysis: Analysis) -> bool:
     for lines in (spectra.tones.lines, spectra.envelopes.lines):
         is_odd_hum = _is_odd_mains(lines.frequency, 2 * lines.error)
         is_hum = is_odd_hum | is_mains(lines.frequency, lines.error)
-        if np.any((lines.score > 6.5) & ~is_hum & (lines.frequency > lowest)):
+        if np.any((lines.score > 6) & ~is_hum & (lines.frequency > lowest)):
             return True
     # Gears and blades may have lines only at higher orders.
     edges = band_edges(analysis.recording.duration, analysis.recording.sampling_rate)
@@ -195,7 +195,7 @@ def _has_lines(analysis: Analysis) -> bool:
     density = spectra.bands[:, kept] / widths[kept] + 1e-30
     ratio = np.maximum(1, density / median_filter(density, (1, 25)))
     n_bins = np.maximum(1, widths[kept] * analysis.recording.duration)
-    return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 40))  # the log likelihood ratio
+    return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 25))  # the log likelihood ratio
 
 
 def _is_odd_mains(frequencies: NDArray, reach: NDArray | float) -> NDArray[np.bool_]:
