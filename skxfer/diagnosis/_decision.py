@@ -43,9 +43,10 @@ def state_probabilities(findings: Iterable[Finding]) -> NDArray:
     return states
 
 
-def _unnamed_orders(findings: Iterable[Finding]) -> list[float]:
+def _orders(findings: Iterable[Finding], *, named: bool) -> list[float]:
+    """Return the order of each likely finding, or only of those impacts that have no name."""
     likely = (own for own in ranked(findings) if own.probability > 0.5)
-    return [own.order for own in likely if own.part == "impacts" and own.order]
+    return [own.order for own in likely if own.order and (named or own.part == "impacts")]
 
 
 class Decision:
@@ -70,7 +71,7 @@ class Decision:
         # `explains`: the class is the source's name for that state. `shows`: it can be in it.
         self.explains = np.zeros((len(seen), len(STATES)), bool)
         self.shows = np.full(self.explains.shape, RARELY)
-        self.orders = [_unnamed_orders(chain(*segments)) for segments in seen.values()]
+        self.orders = [_orders(chain(*segments), named=True) for segments in seen.values()]
         for label, explains, shows in zip(seen, self.explains, self.shows, strict=True):
             own = np.max([state_probabilities(findings) for findings in seen[label]], axis=0)
             if label == healthy:
@@ -100,7 +101,7 @@ class Decision:
         if like:
             shows = self.shows.copy()
             shows[self.is_fault, QUIET] *= hidden
-            if orders := _unnamed_orders(findings):
+            if orders := _orders(findings, named=False):
                 # Without a stated bearing, the source still teaches at which order a class strikes.
                 gaps = [
                     min((abs(own / orders[0] - 1) for own in seen), default=1)

@@ -104,9 +104,8 @@ class Grounds:
     @property
     def is_alarming(self) -> bool:
         """Whether an unknown verdict on it would mean that something is wrong."""
-        return self.states[QUIET] < 0.5 or (
-            not self.obstacle and (self.is_novel or not self.weakness)
-        )
+        is_divided = not (self.obstacle or self.weakness)
+        return self.states[QUIET] < 0.5 or self.is_novel or is_divided
 
     @property
     def severity(self) -> float:

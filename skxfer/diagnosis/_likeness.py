@@ -53,7 +53,8 @@ class Layout(NamedTuple):
     def of(cls, record: Record) -> "Layout":
         """Return all that a record has."""
         top = min(record.segments[0].edges[-1], FingerprintTransformer().max_frequency)
-        return cls(int(top // BAND_STEP * BAND_STEP), len(record.units))
+        is_whole = all(segment.is_alive.all() for segment in record.running)
+        return cls(int(top // BAND_STEP * BAND_STEP), len(record.units) * is_whole)
 
     def shared_with(self, other: "Layout") -> "Layout":
         """Return what both have."""
@@ -173,7 +174,7 @@ class Likeness:
         self.labelled = [(record, classes.index(record.label)) for record in source]
         # The widest band in which every class has a recording
         band = min(max(Layout.of(r).band for r in source if r.label == c) for c in classes)
-        counts = {len(record.units) for record in source}
+        counts = {Layout.of(record).n_channels for record in source}
         self.layout = Layout(band, counts.pop() if len(counts) == 1 else 0)
         self.sources: dict[Layout, Source] = {}
         self.fits: dict[tuple[Hashable, Layout], Fit] = {}

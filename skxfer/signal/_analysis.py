@@ -16,6 +16,7 @@ from skxfer.signal._levels import band_edges, band_power
 from skxfer.signal._recording import Recording
 from skxfer.signal._repair import repair
 from skxfer.signal._shaft import CLEAR, FASTEST, SLIP, ShaftSpeed, SpeedModel
+from skxfer.signal._signatures import is_mains
 from skxfer.signal._tracking import speed_profile
 
 REVOLUTIONS = 128  # at least, in a segment of a longer recording
@@ -94,8 +95,9 @@ class Spectra:
 
     @property
     def sharpness(self) -> float:
-        """The sum of the highest standard scores among the tones and in the envelope."""
-        return sum(own.lines.score.max(initial=0) for own in (self.tones, self.envelopes))
+        """The highest standard score among the tones plus that in the envelope, but for hum."""
+        every = self.tones.lines, self.envelopes.lines
+        return sum(own.score[~is_mains(own.frequency, own.error)].max(initial=0) for own in every)
 
     @property
     def evidence(self) -> float:

@@ -50,7 +50,7 @@ class Signature(NamedTuple):
 SIGNATURES = (
     Signature("outer", "outer", (1,), "shaft", "envelope", RACE_DEPTH),
     Signature("inner", "inner", (1,), "shaft", "envelope", RACE_DEPTH),
-    Signature("ball", "ball", (1,), "cage", "envelope", 0.15),
+    Signature("ball", "ball", (1,), "cage", "envelope", 0.125),
     # A damaged ball seldom strikes regularly, but it passes the load once a turn of the cage.
     Signature("ball", "cage", (1, 2), None, "envelope", 0.17),
     Signature("unbalance", "shaft", (1,), None, "spectrum", 6),

@@ -83,15 +83,10 @@ class FaultEvidenceTransformer(SignalTransformer):
                 raise ValueError("It has no fault_orders. Give it some, or give them here.")
             recording = replace(recording, fault_orders=self.fault_orders)
         impacts = envelope_evidence(recording).impacts
-        ratios = np.array(
-            [
-                max((own.depth / own.limit for own in impacts if own.cause == cause), default=0)
-                for cause in CAUSES
-            ]
-        )
+        ratios = [[own.depth / own.limit for own in impacts if own.cause == c] for c in CAUSES]
         if self.output == "score":
-            return 2 * ratios
-        odds = ratios**STEEPNESS
+            return 2 * np.array([max(own, default=0) for own in ratios])
+        odds = np.array([np.sum(np.power(own, STEEPNESS)) for own in ratios])
         return odds / (1 + odds.sum())
 
     def _names(self) -> tuple[str, ...]:

@@ -44,7 +44,7 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
     max_frequency : float, default=6000.0
         In Hz. The views end there, or at 0.4 of the lowest sampling rate in ``fit``.
     pool_channels : bool, default=False
-        Average the channels' log spectra instead of setting them side by side. This is also done
+        Average the live channels' log spectra instead of setting them side by side. This is also done
         if the recordings in ``fit`` differ in their number of channels.
 
     Attributes
@@ -143,12 +143,16 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
     def short_spectra(self, segment: Measurement) -> NDArray:
         """Return the resonance view of a segment at each of a few times, before it is scaled."""
         logs = _log_shape(segment.short_spectra[:, :, : self._n_resonances])
-        return np.hstack(list(logs)) if self._n_channels else logs.mean(axis=0)
+        return np.hstack(list(logs)) if self._n_channels else self._joined(logs, segment)
 
     def _row(self, segment: Measurement) -> NDArray:
         logs = _log_shape(segment.levels(LINE_STEP * np.arange(self._n_lines + 1)))
         lines = logs - uniform_filter1d(uniform_filter1d(logs, 81), 81)
-        shapes = self.short_spectra(segment).mean(axis=0), self._joined(lines), _envelope(segment)
+        shapes = (
+            self.short_spectra(segment).mean(axis=0),
+            self._joined(lines, segment),
+            _envelope(segment),
+        )
         rotor = self._rotor(segment)
         rotor = np.where(np.isnan(rotor), self._usual_rotor, rotor)
         return np.concatenate([*(row_shapes(shape[None])[0] for shape in shapes), rotor])
@@ -160,10 +164,12 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
         reach = max(0.025 * speed, 1.5 / segment.duration)
         line = segment.levels([speed - reach, speed + reach])[:, 0] - 20 * np.log10(speed)
         mean = segment.levels(LINE_STEP * np.arange(self._n_lines + 1)).mean(axis=1)
-        return self._joined(np.clip((line - mean) / 10, -8, 8)[:, None])
+        return self._joined(np.clip((line - mean) / 10, -8, 8)[:, None], segment)
 
-    def _joined(self, channels: NDArray) -> NDArray:
-        return channels.ravel() if self._n_channels else channels.mean(axis=0)
+    def _joined(self, channels: NDArray, segment: Measurement) -> NDArray:
+        if self._n_channels:
+            return channels.ravel()
+        return channels[segment.is_alive | ~segment.is_alive.any()].mean(axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
