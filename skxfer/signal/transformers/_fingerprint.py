@@ -44,8 +44,8 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
     max_frequency : float, default=6000.0
         In Hz. The views end there, or at 0.4 of the lowest sampling rate in ``fit``.
     pool_channels : bool, default=False
-        Average the live channels' log spectra instead of setting them side by side. This is also done
-        if the recordings in ``fit`` differ in their number of channels.
+        Average the live channels' log spectra instead of setting them side by side. This is also
+        done if the recordings in ``fit`` differ in their number of channels.
 
     Attributes
     ----------
