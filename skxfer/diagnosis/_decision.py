@@ -52,7 +52,8 @@ def _orders(findings: Iterable[Finding], *, named: bool) -> list[float]:
 class Decision:
     """Turns states and likeness into a probability for each of `labels`.
 
-    `seen` holds the findings in each segment of each class of the source. `taught` holds every label of the fit, also those that only another machine has.
+    `seen` holds the findings in each segment of each class of the source. `taught` holds every
+    label of the fit, also those that only another machine has.
     """
 
     def __init__(

@@ -26,9 +26,9 @@ def envelope_spectrum(
     r"""Return the amplitude spectrum of the log envelope, in the whole band and in each octave.
 
     The signal is first whitened: its spectrum is divided by its smooth level, and lone tones are
-    cut down, as any two of them would beat. Each band of it then gives an analytic signal :math:`z`,
-    whose squared envelope :math:`e = |z|^2` is averaged down to twice `max_frequency`. The result
-    is the amplitude spectrum of
+    cut down, as any two of them would beat. Each band of it then gives an analytic signal
+    :math:`z`, whose squared envelope :math:`e = |z|^2` is averaged down to twice `max_frequency`.
+    The result is the amplitude spectrum of
 
     .. math:: \log(1 + e / \tilde e),
 

@@ -50,7 +50,7 @@ class SpeedModel:
         # Only tones are the shaft's own lines. Anything that strikes has harmonics in the envelope.
         self.is_tone = np.arange(len(score)) < len(tones.score)
         is_real = expit(2 * (score - 5))  # noise reaches 4 somewhere in a long spectrum
-        # Hum is no shaft, unless the shaft is said to turn at the line frequency or modulates there.
+        # Hum is no shaft, unless the stated speed or a modulation is at the line frequency.
         signs = np.append(self.frequency[~self.is_tone & (is_real > 0.5)], stated)
         if np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() > 0.005:
             is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)

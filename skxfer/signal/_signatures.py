@@ -58,7 +58,7 @@ SIGNATURES = (
     Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum", 6),
     Signature("cage", "cage", (1, 2), None, "spectrum", 12),
     Signature("electrical", "mains", (2,), None, "spectrum", 12),
-    # Hum that a cable picks up has the odd harmonics of the mains too. It is no fault of the machine.
+    # Hum that a cable picks up has the odd harmonics of the mains too. It is no machine's fault.
     Signature("unknown", "mains", (1, 2, 3, 5), None, "spectrum", 6),
     Signature("modulation", "forcing", (1, 2), "shaft", "spectrum", 6),
 )
