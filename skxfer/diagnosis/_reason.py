@@ -64,7 +64,7 @@ def _remarks(record: Record, grounds: Grounds) -> list[str]:
     """Say what else an analyst should know: a high velocity, a faulty recorder, an odd speed."""
     segment, remarks = grounds.segment, []
     if record.zone == "C":
-        remarks.append(f"as a warning, {record.velocity:.1f} mm/s is in zone C")
+        remarks.append(f"{record.velocity:.1f} mm/s is in zone C, fit for a limited time only")
     if segment.is_alive.any():
         for index, repairs in enumerate(segment.repairs):
             where = f"channel {record.channel(index)}" if len(record.units) > 1 else "the signal"

@@ -32,8 +32,9 @@ class FaultEvidenceTransformer(SignalTransformer):
         Shaft revolutions a window. Recordings have their own speeds.
     output : {"share", "score"}, default="share"
         ``"score"`` is the depth, scaled to be 0 without impacts and above 2 for a likely fault.
-        ``"share"`` is near 1 for the part that stands out most, and near 0 for all others and if
-        none does. It transfers better, as it does not tell a mild fault from a severe one.
+        ``"share"`` is near 1 for the part that stands out most, and 0 for those that do not stand
+        out. It transfers better: how severe a fault is, and how faint a sound bearing's lines are,
+        differs between machines, and a classifier would learn those differences too.
 
     Attributes
     ----------
@@ -87,7 +88,8 @@ class FaultEvidenceTransformer(SignalTransformer):
         if self.output == "score":
             return 2 * np.array([max(own, default=0) for own in ratios])
         odds = np.array([np.sum(np.power(own, STEEPNESS)) for own in ratios])
-        return odds / (1 + odds.sum())
+        odds[odds < 1] = 0
+        return odds / (odds.sum() or 1)
 
     def _names(self) -> tuple[str, ...]:
         return CAUSES
