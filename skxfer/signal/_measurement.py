@@ -86,6 +86,30 @@ class Measurement:
         power = np.exp((self.spectrum - top) * np.float32(np.log(10) / 10))
         return top + decibels(rebin(power, self.edges, np.asarray(edges)), np.ones(1))
 
+    def velocity_spectrum(self, channel: int, unit: str) -> tuple[NDArray, NDArray]:
+        """Return frequencies in Hz, and the velocity RMS in mm/s around each.
+
+        An acceleration is integrated by dividing it by :math:`2 \\pi f`. Each value sums the power
+        of three resolved bands, so that a line's height is its RMS wherever it falls between them.
+
+        Parameters
+        ----------
+        channel : int
+            Its position in the recording.
+        unit : {"g", "m/s2", "mm/s", "in/s"}
+            That channel's unit.
+        """
+        # Below the slowest fault order, integration leaves mostly drift and leakage.
+        lowest = max(2 / self.duration, min(10, 0.3 * (self.evidence.rpm or np.inf) / 60))
+        edges = self.edges[min(np.searchsorted(self.edges, lowest), len(self.edges) - 2) :]
+        centres, power = (edges[1:] + edges[:-1]) / 2, 10 ** (self.levels(edges)[channel] / 10.0)
+        if IN_MILLIMETRES[unit][1]:
+            power = power / (2 * np.pi * centres) ** 2
+        reach = 1.5 * np.maximum(1 / self.duration, np.diff(edges))
+        totals = np.r_[0, np.cumsum(power, dtype=float)]
+        below, above = np.interp([centres - reach, centres + reach], edges, totals)
+        return centres, np.sqrt(np.maximum(above - below, 0))
+
 
 def measure(recording: Recording) -> list[Measurement]:
     """Measure a recording's speed, impacts, spectra and levels.
