@@ -1,7 +1,9 @@
 """Errors that say where bad input lies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+
+OnError = Callable[[str, Exception], object]
 
 
 @contextmanager
@@ -25,6 +27,12 @@ def parsing(kind: str) -> Iterator[None]:
     except Exception as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise ValueError(f"The file is truncated, damaged or not {kind} ({cause}).") from error
+
+
+def with_facts(error: Exception, facts: Mapping[str, object]) -> Exception:
+    """Prepare an error for `on_error`: it holds no samples, and says whose recording is lost."""
+    error.__dict__["facts"] = {key: facts.get(key) for key in ("machine", "point", "time", "label")}
+    return error.with_traceback(None)
 
 
 def listing(names: Sequence[object], most: int = 16) -> str:

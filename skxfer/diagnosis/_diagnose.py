@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from skxfer._errors import OnError
 from skxfer._progress import Progress
 from skxfer.diagnosis._diagnoser import Diagnoser
 from skxfer.diagnosis._diagnosis import Diagnosis
@@ -20,6 +21,7 @@ def diagnose(
     healthy_label: Hashable = HEALTHY,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    on_error: OnError | None = None,
 ) -> Diagnosis:
     """Diagnose recordings, with or without labelled ones of another load, speed, sensor or machine.
 
@@ -41,6 +43,9 @@ def diagnose(
         Recordings to measure at once, through joblib. Its processes take a second to start.
     progress : callable, default=None
         Called as ``progress(done, total)`` as the target is measured, unless it is a generator.
+    on_error : callable, default=None
+        Called as in :func:`~skxfer.io.iter_recordings` for a target recording that cannot be
+        measured, which is then left out. By default the error is raised.
 
     Returns
     -------
@@ -55,7 +60,7 @@ def diagnose(
     ['normal', 'inner', 'outer', 'ball']
     """
     known = as_source("the source", source, n_jobs)
-    records = relabelled(as_target(target, n_jobs, progress), None)
+    records = relabelled(as_target(target, n_jobs, progress, on_error), None)
     # With nothing left to diagnose, the labels can only be there to check the verdicts.
     is_check = all(record.label is not None for record in records)
     asked = [replace(r, label=None if is_check else r.label, in_target=True) for r in records]
@@ -82,8 +87,10 @@ def as_source(name: str, given: Any, n_jobs: int | None) -> list[Record]:
     return records
 
 
-def as_target(given: Any, n_jobs: int | None, progress: Progress | None) -> list[Record]:
+def as_target(
+    given: Any, n_jobs: int | None, progress: Progress | None, on_error: OnError | None
+) -> list[Record]:
     """Measure a target, and refuse an empty one."""
-    if not (records := as_records("The target", given, n_jobs, progress)):
+    if not (records := as_records("The target", given, n_jobs, progress, on_error=on_error)):
         raise ValueError("The target holds no recordings.")
     return records

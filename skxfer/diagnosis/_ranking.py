@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from skxfer._errors import OnError
 from skxfer._progress import Progress
 from skxfer._table import format_table
 from skxfer.diagnosis._diagnose import as_source, as_target, diagnose
@@ -38,6 +39,7 @@ def rank_sources(
     *,
     n_jobs: int | None = None,
     progress: Progress | None = None,
+    on_error: OnError | None = None,
 ) -> Ranking:
     """Order labelled sources by how well they should transfer to a target.
 
@@ -51,6 +53,9 @@ def rank_sources(
         Recordings to measure at once, through joblib.
     progress : callable, default=None
         Called as ``progress(done, total)`` as the target's recordings are measured.
+    on_error : callable, default=None
+        Called as in :func:`~skxfer.io.iter_recordings` for a target recording that cannot be
+        measured, which is then left out. By default the error is raised.
 
     Returns
     -------
@@ -68,7 +73,7 @@ def rank_sources(
     named = candidates if isinstance(candidates, Mapping) else dict(enumerate(candidates))
     if not named or any(isinstance(source, Recording) for source in named.values()):
         raise ValueError("candidates must be a dict or list of sources, each a list of Recordings.")
-    records: Any = as_target(target, n_jobs, progress)
+    records: Any = as_target(target, n_jobs, progress, on_error)
     transfers = []
     for name, given in named.items():
         source: Any = as_source(f"source {name}", given, n_jobs)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
+from skxfer._errors import OnError, with_facts
 from skxfer._progress import Progress
 from skxfer.signal import Measurement, Recording, iso_zone, measure
 
@@ -113,6 +114,7 @@ def as_records(
     progress: Progress | None = None,
     *,
     keep: bool = False,
+    on_error: OnError | None = None,
 ) -> list[Record]:
     """Measure one recording, an iterable of them, or a list or dict of such lists."""
     items: Iterable[Any] = _flattened(name, given)
@@ -124,11 +126,26 @@ def as_records(
         n_jobs = 1
     jobs = Parallel(n_jobs, return_as="generator", max_nbytes=None)  # so nothing piles up on disk
     records = []
-    for record in jobs(delayed(Record.of)(item, keep) for item in items):
-        records.append(record)
+    outcomes = jobs(delayed(_measured)(item, keep, on_error is not None) for item in items)
+    for done, outcome in enumerate(outcomes, 1):
+        if isinstance(outcome, Record):
+            records.append(outcome)
+        elif on_error is not None:
+            on_error(*outcome)
         if progress is not None and isinstance(items, list):
-            progress(len(records), len(items))
+            progress(done, len(items))
     return records
+
+
+def _measured(recording: Recording, keep: bool, may_fail: bool) -> Record | tuple[str, Exception]:
+    try:
+        return Record.of(recording, keep)
+    except Exception as error:
+        if not may_fail:
+            raise
+        name = recording.name or "A recording"
+        text = str(error) if name in str(error) else f"{name} could not be measured: {error!r}"
+        return name, with_facts(ValueError(text), vars(recording))
 
 
 def _flattened(name: str, given: Any) -> Iterator[Recording | Record]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
-from skxfer._errors import listing, located
+from skxfer._errors import OnError, listing, located, with_facts
 from skxfer._progress import Progress, reporting
 from skxfer._seal import is_result
 from skxfer.io._bearing import Bearings
@@ -38,7 +38,7 @@ def iter_recordings(
     *,
     labels: Collection[str] | None = None,
     bearings: Mapping[str, Bearings] | None = None,
-    on_error: Callable[[str, Exception], object] | None = None,
+    on_error: OnError | None = None,
     progress: Progress | None = None,
     n_jobs: int | None = None,
     **options: Any,
@@ -59,7 +59,7 @@ def iter_recordings(
         The designations that a manifest may use, as from `read_bearings`.
     on_error : callable, default=None
         Called as ``on_error(name, error)`` for a file that cannot be read, which is then left out.
-        By default the error is raised.
+        ``error.facts`` is a dict of its machine, point, time and label. By default it is raised.
     progress : callable, default=None
         Called as ``progress(done, total)`` after each file.
     n_jobs : int, default=None
@@ -120,7 +120,7 @@ def iter_recordings(
         if isinstance(result, Recording):
             yield result
         elif result is not None and on_error is not None:
-            on_error(entry.options["name"], result.with_traceback(None))
+            on_error(entry.options["name"], with_facts(result, entry.options))
         elif result is not None:
             raise result
         del result
