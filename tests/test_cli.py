@@ -94,7 +94,7 @@ def test_unreadable_files_are_listed_and_the_rest_judged(plant, capsys):
     outputs = ["--json", "plant/o.json", "--csv", "plant/o.csv", "--report", "plant/o.html"]
     assert [main([*PLANT, *outputs]), main([*PLANT, *outputs, "--fail-on-fault"])] == [1, 3]
     out, err = capsys.readouterr()
-    assert "2 machines: 1 in alarm, 1 healthy. 2 files could not be read." in out
+    assert "2 machines: 1 in alarm, 1 not judged. 2 files could not be read." in out
     for text in (err, Path("plant/o.html").read_text("utf-8")):
         assert "2024-06-01.npy: The file is empty" in text
         assert "pump-01/2024-06-01.npy is too short" in text
@@ -103,6 +103,34 @@ def test_unreadable_files_are_listed_and_the_rest_judged(plant, capsys):
     rows = list(csv.DictReader(Path("plant/o.csv").read_text("utf-8-sig").splitlines()))
     assert [row["name"] for row in rows if row["status"] == "unreadable"] == names
     assert len(rows) == 12
+
+
+def test_no_older_recording_clears_a_machine_whose_latest_is_lost(plant, capsys):
+    Path("plant/fan-02/2024-05-01.npy").unlink()
+    command = [*PLANT, "--fail-on-fault"]
+    assert main(command) == 0
+    Path("plant/pump-01/2024-04-15.npy").touch()
+    Path("plant/pump-01/normal/old.npy").touch()
+    assert main(command) == 1
+    np.save("plant/pump-01/2024-06-01.npy", np.zeros((12_000, 3)))
+    assert [main(PLANT), main(command)] == [1, 4]
+    Path("plant/pump-01/2024-06-01.npy").write_bytes(b"")
+    capsys.readouterr()
+    assert main(command) == 4
+    assert "The file pump-01/2024-06-01.npy could not be read." in capsys.readouterr().out
+
+
+def test_an_error_in_measuring_one_file_does_not_end_the_run(plant, monkeypatch, capsys):
+    def measure(recording):
+        if recording.name == "fan-02/2024-05-01.npy":
+            raise OverflowError("too large")
+        return skxfer.signal.measure(recording)
+
+    monkeypatch.setattr("skxfer.diagnosis._record.measure", measure)
+    assert main([*PLANT, "--fail-on-fault"]) == 4
+    out, err = capsys.readouterr()
+    assert "2 machines: 1 not judged, 1 healthy. 1 file could not be read." in out
+    assert "fan-02/2024-05-01.npy could not be measured: OverflowError('too large')" in err
 
 
 def test_only_a_present_fault_fails_and_only_if_asked(plant):
@@ -199,7 +227,7 @@ def test_files_to_a_report_in_which_names_stay_text(folders, capsys):
     assert "<b>.csv" not in page
     assert page.index("worst first") < page.index("be trusted") < page.index("<h2>Evidence")
     assert "<dt>Source<dd>rig<" in page
-    assert re.findall(r'src="(\w+):', page) == ["data"] * 4
+    assert re.findall(r'src="(\w+):', page) == ["data"] * 4 * 3
     assert main(["diagnose", "rig", "pump/plain.csv", *FACTS, *outputs]) == 0
     assert sorted(path.name for path in Path().iterdir()) == [
         "o.csv",

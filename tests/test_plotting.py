@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from skxfer import (
     HTMScorer,
     MKJDAClassifier,
+    Recording,
     SpectrumTransformer,
     StatisticalFilter,
     diagnose,
@@ -15,6 +18,7 @@ from skxfer import (
 )
 from skxfer.datasets import simulate_domain, simulate_fleet
 from skxfer.diagnosis import Transfer
+from skxfer.signal import BEARINGS
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +41,8 @@ def test_envelope_marks_the_fault_orders_on_the_given_axes():
     ax = plt.subplots()[1]
     assert plotting.EnvelopeDisplay.from_recording(simulate_domain(["outer"])[0], ax=ax).ax_ is ax
     spectrum = ax.lines[0]
-    (marker,) = (line for line in ax.lines if line.get_label().startswith("outer"))
+    (marker,) = (line for line in ax.lines if line.get_label().endswith("Hz)"))
+    assert marker.get_label().startswith("outer")
     assert spectrum.get_xdata()[spectrum.get_ydata().argmax()] == pytest.approx(
         marker.get_xdata()[0], rel=0.02
     )
@@ -47,7 +52,7 @@ def test_envelope_marks_the_fault_orders_on_the_given_axes():
 def test_envelope_marks_sidebands_and_cage_and_gives_hertz(part, spacing):
     display = plotting.EnvelopeDisplay.from_recording(simulate_domain([part])[0])
     ax, evidence = display.ax_, display.evidence
-    marks = {line.get_label().split()[0]: line.get_xdata() for line in ax.lines}
+    marks = {line.get_label().split()[0]: line.get_xdata() for line in reversed(ax.lines)}
     assert marks["cage"][0] == 0.3983
     assert_allclose(marks["sidebands"][:4] - marks[part][0], spacing * np.array([-2, -1, 1, 2]))
     orders, decibels = ax.lines[0].get_data()
@@ -68,6 +73,51 @@ def test_a_machine_that_has_lost_its_balance():
     ax = plotting.WaveformDisplay(machine.present).plot().ax_
     assert ax.get_ylabel() == "g"
     assert ax.dataLim.ymax == pytest.approx(fleet[-1].signal.max(), rel=0.25)
+
+
+def test_envelope_marks_every_stated_order_and_names_each_cause():
+    (recording,) = simulate_domain(["outer"])
+    bearings = {"$DE": BEARINGS["6205"], "NDE": BEARINGS["6203"]}
+    stated = replace(recording, fault_orders=bearings, forcing_orders={"gear mesh": 23})
+    ax = plotting.EnvelopeDisplay.from_recording(stated).ax_
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert labels[0].startswith(r"\$DE outer 3.5")
+    assert sum(label.endswith("stated") for label in labels) == 9
+    assert ax.get_xlim()[1] > 23
+    vanes = replace(recording, fault_orders=None, forcing_orders={"vanes": 3.585})
+    legend = plotting.EnvelopeDisplay.from_recording(vanes).ax_.get_legend()
+    assert legend.get_texts()[0].get_text().startswith("vanes 3.5")
+
+
+@pytest.mark.parametrize("hertz", [25.0, 24.75, 24.6])
+@pytest.mark.parametrize("unit", ["g", "m/s2", "mm/s", "in/s"])
+def test_the_height_of_a_line_is_its_velocity_rms(unit, hertz):
+    def line(order, rms):
+        omega = 2 * np.pi * order * hertz
+        scale = {"g": omega / 9806.65, "m/s2": omega / 1000, "mm/s": 1, "in/s": 1 / 25.4}[unit]
+        return scale * rms * np.sqrt(2) * np.sin(omega * np.arange(10_000) / 5000 + order)
+
+    facts = {"rpm": 60 * hertz, "unit": unit, "forcing_orders": {"mesh": 23}}
+    (verdict,) = diagnose([], [Recording(line(1, 6) + line(23, 2), 5000, **facts)]).recordings
+    ax = plotting.VelocitySpectrumDisplay(verdict).plot().ax_
+    frequencies, velocities = ax.lines[0].get_data()
+    for order, rms in ((1, 6), (23, 2)):
+        near = np.abs(frequencies - order * hertz) < 1.5
+        assert velocities[near].max() == pytest.approx(rms, rel=0.06)
+    assert {"1×", "mesh 23×"} <= {text.get_text() for text in ax.texts}
+    with pytest.raises(ValueError, match="has no unit"):
+        plotting.VelocitySpectrumDisplay(replace(verdict, units=(None,))).plot()
+
+
+def test_the_velocity_trend_has_a_line_for_each_point_over_the_zones():
+    (machine,) = diagnose([], simulate_fleet(1, 4, points=("DE", "NDE"))).machines
+    ax = plotting.TrendDisplay(machine, "velocity").plot().ax_
+    lines = {line.get_label(): line.get_ydata() for line in ax.lines}
+    for point in machine.points:
+        assert_allclose(lines[point.point], [v.velocity_rms for v in point.history])
+    assert [(text.get_text(), text.get_position()[1]) for text in ax.texts[:3]] == [
+        (zone, pytest.approx(middle)) for zone, middle in zip("ABC", (0.7, 2.1, 3.65), strict=True)
+    ]
 
 
 def test_adaptation_and_convergence(windows):

@@ -3,6 +3,7 @@ import json
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from enum import Enum
 from html import unescape
 
 import numpy as np
@@ -43,9 +44,14 @@ def test_the_page_lists_machines_worst_first_and_needs_no_other_file(plant):
     assert "5 machines: 2 in alarm, 3 healthy." in text
     assert f"fan-05 unbalance In alarm since 2024-06-01, and rising. {worst.reason}" in text
     assert f"rpm used {worst.present.rpm:,.0f} rpm stated 1,480 Rate 12,000 Hz" in text
-    assert "Channels 3 (x+y+z)" in text
+    assert "Channels H (g), V (g), A (g)" in text
     assert re.search(r"Source none .* Version skxfer \d", text)
     assert "transfer" not in text
+    assert re.search(
+        r"Written on \d{4}-\d\d-\d\d .*, from recordings of 2024-01-01 to 2024-07-01", text
+    )
+    assert "Trend of the velocity" in text
+    assert "Velocity spectrum of channel V" in text
 
 
 def test_the_page_and_the_text_stay_light(plant, no_pictures):
@@ -56,10 +62,11 @@ def test_the_page_and_the_text_stay_light(plant, no_pictures):
     fleet = replace(plant, recordings=history)
     assert len(to_text(fleet).splitlines()) < 200
     page = to_html(fleet)
-    assert (page.count("<img"), len(page) < 120_000) == (30, True)
+    assert (page.count("<section"), len(page) < 150_000) == (30, True)
     assert "the worst 30 of the 50" in page
+    assert page.count("<figcaption>Velocity spectrum") == 2 * 30
     page = to_html(replace(plant, recordings=[replace(v, machine=None) for v in history]))
-    assert (page.count("<img"), len(page) < 200_000) == (30, True)
+    assert (page.count("<section"), len(page) < 250_000) == (30, True)
     assert "the first 300 of 5,000 recordings" in page
 
 
@@ -84,15 +91,15 @@ def test_each_file_is_sealed(plant, tmp_path, no_pictures, write):
 
 
 def test_users_text_stays_text(plant, no_pictures):
-    facts = dict.fromkeys(("name", "machine", "label", "given_label", "reason"), HOSTILE)
-    verdicts = [replace(plant.machines[0].present, **facts)]
+    facts = dict.fromkeys(("name", "machine", "point", "label", "given_label", "reason"), HOSTILE)
+    verdicts = [replace(plant.machines[0].present, **facts, channel_names=[HOSTILE, "b", "c"])]
     result, names = replace(plant, recordings=verdicts, notes=[HOSTILE]), {HOSTILE: HOSTILE}
     page = to_html(result, title=HOSTILE, inputs=names, unreadable=names)
     assert "<script" not in page
     assert HOSTILE in unescape(page)
     assert "\x1b" not in to_text(result)
     cells = [c for row in csv.reader(to_csv(result, unreadable=names).splitlines()) for c in row]
-    assert (cells.count(HOSTILE), cells.count(f"'{HOSTILE}")) == (0, 7)
+    assert (cells.count(HOSTILE), cells.count(f"'{HOSTILE}")) == (0, 8)
 
 
 @pytest.mark.parametrize("write", [to_text, to_html])
@@ -123,8 +130,71 @@ def test_recordings_that_lack_something_are_drawn():
     result = diagnose([], lacking)
     page = to_html(result)
     assert "3 recordings: 1 in alarm, 2 not judged." in page
-    assert page.count("<img") == 3
+    assert page.count("<figcaption>Waveform") == 3
     assert "NaN" not in to_json(result)
+
+
+@pytest.fixture(scope="module")
+def points():
+    """Two points on each machine. pump-01 has an outer fault at DE, and fan-02 was forgotten."""
+    fleet = simulate_fleet(2, 7, faults={1: ("outer", 5)}, points=("DE", "NDE"))
+    return diagnose([], [r for r in fleet if r.machine == "pump-01" or r.time.month < 5])
+
+
+def test_each_point_is_shown_and_an_overdue_machine_flagged(points, no_pictures):
+    text, page = to_text(points), words(to_html(points))
+    assert re.search(r"(?m)^pump-01 +DE +outer .*\n(    .*\n)+? +NDE +from DE ", text)
+    assert re.search(r"(?m)^fan-02 .* 2024-04-01 \(overdue\)$", text)
+    assert "2 machines: 1 in alarm, 1 healthy. 1 is overdue." in text
+    for part in ("pump-01 DE outer", "pump-01, NDE from DE", "fan-02 overdue"):
+        assert part in page
+    assert "pump-01 overdue" not in page
+
+
+def test_programs_get_points_channels_and_bearings(points):
+    data = json.loads(to_json(points))
+    pump, fan = data["machines"]
+    assert [(p["point"], p["source_point"]) for p in pump["points"]] == [
+        ("DE", None),
+        ("NDE", "DE"),
+    ]
+    assert (pump["point"], pump["is_overdue"], fan["is_overdue"]) == ("DE", False, True)
+    first = data["recordings"][0]
+    assert (first["point"], first["channels"][1]) == ("DE", {"name": "V", "unit": "g"})
+    assert first["bearings"][0]["outer"] == pytest.approx(3.585, abs=1e-3)
+    rows = [r for r in csv.DictReader(to_csv(points).splitlines()) if r["is_present"] == "True"]
+    assert [(r["point"], r["machine_status"], r["channels"]) for r in rows] == [
+        (point, status, "H+V+A") for status in ("alarm", "healthy") for point in ("DE", "NDE")
+    ]
+    assert rows[0]["bearings"] == "3.585 5.415 4.713 0.3983"
+
+
+@pytest.mark.parametrize("write", [to_text, to_html])
+def test_a_state_is_shown_and_not_only_its_recordings_verdict(plant, no_pictures, write):
+    def said(**changes):
+        verdicts = [replace(plant.machines[-1].present, **changes)]
+        return words(write(replace(plant, recordings=verdicts)))
+
+    assert "normal (warning)" in said(zone="C")
+    assert "1 healthy (1 of them with a warning for zone C)" in said(zone="C")
+    assert "warning)" not in said(zone="B")
+    assert re.search(
+        r"-0\d (<\w+> )?rub .*1 in alarm|1 in alarm.*-0\d rub ", said(given_label="rub")
+    )
+    assert re.search(r"-0\d not judged", said(status="unjudged", label="unknown"))
+
+
+@pytest.mark.parametrize(
+    ("label", "written"),
+    [(Enum("Fault", "WORN").WORN, "WORN"), (np.int64(2), 2), (np.str_("rub"), "rub")],
+)
+def test_labels_are_text_or_numbers_and_json_is_strict(plant, label, written):
+    odd = replace(plant.machines[0].present, label=label, severity=np.inf, velocity_rms=np.nan)
+    result = replace(plant, recordings=[odd])
+    data = json.loads(to_json(result), parse_constant=pytest.fail)
+    assert [data["machines"][0][key] for key in ("label", "severity")] == [written, None]
+    assert next(csv.DictReader(to_csv(result).splitlines()))["label"] == str(written)
+    assert f" {written} " in to_text(result)
 
 
 def test_a_fault_in_the_baseline_is_refused():

@@ -37,11 +37,12 @@ def run(options: Namespace) -> int:
     for error in outcome.unreadable.values():
         complain("error", error)
     machines = outcome.result.machines if vars(options).get("fail_on_fault") else []
-    if any(machine.status == "alarm" for machine in machines):
+    statuses = {machine.status for machine in machines}
+    if "alarm" in statuses:
         return FAULT
-    if outcome.unreadable:
-        return FAILED
-    return UNJUDGED if any(machine.status == "unjudged" for machine in machines) else 0
+    if "unjudged" in statuses:
+        return UNJUDGED
+    return FAILED if outcome.unreadable else 0
 
 
 def _written(kind: str, outcome: _Outcome) -> str:
@@ -55,8 +56,9 @@ def _written(kind: str, outcome: _Outcome) -> str:
 
 def _demo(options: Namespace) -> _Outcome:
     if options.fleet:
-        title = "Simulated data: twelve machines over a year"
-        return _Outcome(title, diagnose([], simulate_fleet()), {"Source": "none"})
+        title = "Simulated data: twelve machines over a year, each measured at two points"
+        fleet = simulate_fleet(points=("DE", "NDE"))
+        return _Outcome(title, diagnose([], fleet), {"Source": "none"})
     if options.cwru:
         title = "CWRU recordings: the fan-end sensor diagnosed from the drive-end sensor"
         source, target = (load_cwru(options.cwru, load=0, size=7, sensor=s) for s in ("DE", "FE"))
@@ -75,7 +77,10 @@ def _diagnose(options: Namespace) -> _Outcome:
     source = [] if options.source is None else read_source(options.source, options)
     target = Target(options, [source])
     with target.reading() as (recordings, n_jobs):
-        result = diagnose(source, recordings, healthy_label=options.healthy, n_jobs=n_jobs)
+        result = diagnose(
+            source, recordings, healthy_label=options.healthy, n_jobs=n_jobs, on_error=target.skip
+        )
+    result = result.with_errors(target.errors)
     inputs = {"Source": options.source or "none", "Target": options.target}
     if target.channel is not None:
         inputs["Channel"] = str(target.channel)
@@ -86,5 +91,5 @@ def _rank(options: Namespace) -> _Outcome:
     sources = {spec: read_source(spec, options) for spec in options.sources}
     target = Target(options, sources.values())
     with target.reading() as (recordings, n_jobs):
-        ranking: Ranking = rank_sources(sources, recordings, n_jobs=n_jobs)
+        ranking: Ranking = rank_sources(sources, recordings, n_jobs=n_jobs, on_error=target.skip)
     return _Outcome(f"Sources for {options.target}, best first", ranking, {}, target.unreadable)

@@ -14,11 +14,10 @@ from joblib import cpu_count
 from skxfer.cli._output import ProgressBar
 from skxfer.datasets import iter_dataset
 from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
-from skxfer.signal import Recording, measure
+from skxfer.signal import Recording
 
 MANY_FILES = 1000  # from which processes make up for their start
 READING_THREADS = 4  # more would wait for the interpreter, and each holds a waveform
-TINY = 256  # samples
 
 
 def read_source(spec: str, options: Namespace) -> list[Recording]:
@@ -50,36 +49,37 @@ class Target:
         self.machine = options.target_machine or options.machine
         self.labels = {str(recording.label) for source in sources for recording in source}
         self.labels |= {vars(options).get("healthy", "normal"), *options.label}
-        self.unreadable: dict[str, str] = {}
+        self.errors: list[tuple[str, Exception]] = []
+
+    @property
+    def unreadable(self) -> dict[str, str]:
+        """What went wrong with each file. A manifest may list a file once for each channel."""
+        texts: dict[str, str] = {}
+        for name, error in self.errors:
+            texts[name] = f"{texts[name]} {error}" if name in texts else str(error)
+        return texts
+
+    def skip(self, name: str, error: Any) -> None:
+        """Note a file that cannot be read or measured, and go on."""
+        error.facts["machine"] = error.facts["machine"] or self.machine
+        self.errors.append((name, error))
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Any, int]]:
         """Give the recordings, with a progress bar, and the `n_jobs` that suits their number."""
         with ProgressBar(self.spec) as bar:
-            recordings = self._recordings(bar)
+            hooks: dict[str, Any] = {"on_error": self.skip, "progress": bar.report}
+            found = iter_dataset(self.spec, **self.facts, labels=self.labels, **hooks)
+            recordings = (_of_machine(recording, self.machine) for recording in found)
             first = iter(list(islice(recordings, 2)))  # the total is reported after the first
-            yield chain(first, recordings), -1 if (bar.total or 0) >= MANY_FILES else 1
-
-    def _recordings(self, bar: ProgressBar) -> Iterator[Recording]:
-        is_empty = True
-        for recording in iter_dataset(
-            self.spec, **self.facts, labels=self.labels, on_error=self._skip, progress=bar.report
-        ):
             try:
-                if len(recording.signal) < TINY:
-                    measure(recording)  # one that is refused later would end the whole run
+                yield chain(first, recordings), -1 if (bar.total or 0) >= MANY_FILES else 1
             except ValueError as error:
-                self._skip(str(recording.name), error)
-            else:
-                is_empty = False
-                yield _of_machine(recording, self.machine)
-        if is_empty and self.unreadable:
-            first, *others = self.unreadable.values()
-            raise ValueError(first + " No other file could be read either." * bool(others))
-
-    def _skip(self, name: str, error: Exception) -> None:
-        earlier = self.unreadable.get(name)  # a manifest may list a file once for each channel
-        self.unreadable[name] = f"{earlier} {error}" if earlier else str(error)
+                if not (self.errors and "holds no recordings" in str(error)):
+                    raise
+                text, *others = self.unreadable.values()
+                text += " No other file could be read either." * bool(others)
+                raise ValueError(text) from error
 
 
 def _of_machine(recording: Recording, name: str | None) -> Recording:

@@ -55,7 +55,9 @@ def build_parser() -> argparse.ArgumentParser:
     target.required = False
     diagnose.add_argument("--healthy", default="normal", metavar="LABEL", help="default: normal")
     diagnose.add_argument(
-        "--fail-on-fault", action="store_true", help="exit with status 3 if a machine is in alarm"
+        "--fail-on-fault",
+        action="store_true",
+        help="exit with status 3 if a machine is in alarm, and else 4 if one could not be judged",
     )
 
     rank = add("rank", "Order sources by how well they should transfer to the target.", _SIDES)

@@ -1,27 +1,32 @@
 """Plots of a verdict, and of a machine's history."""
 
 from dataclasses import dataclass
+from itertools import cycle, pairwise
 from typing import Any
 
 import numpy as np
 
 from skxfer._extras import require
+from skxfer._validation import check_option
 from skxfer.diagnosis import MachineState, Verdict
-from skxfer.plotting._base import COLOURS, Display
+from skxfer.plotting._base import COLOURS, Display, plain
+from skxfer.signal import iso_limits
 
 _REFERENCES = {"g": "mm/s²", "m/s2": "mm/s²", "mm/s": "mm/s", "in/s": "mm/s"}
 _STATES = {
     "baseline": ("0.5", "s"),
     "healthy": (COLOURS[2], "o"),
     "alarm": (COLOURS[1], "^"),
-    "unjudged": ("0.5", "x"),
+    "not judged": ("0.5", "x"),
 }
+_ZONES = {"A": "#e3f3ea", "B": "#f2f8e9", "C": "#fdf1cc", "D": "#fbe0da"}
+_ABOVE = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
 _TAG = {"color": "0.3", "fontsize": "small", "verticalalignment": "top"}
 
 
 @dataclass(eq=False)
 class WaveformDisplay(Display):
-    """Some ten revolutions of the strongest channel, from the stretch that decided a verdict.
+    """Some ten revolutions of the strongest channel, from the segment that decided a verdict.
 
     Parameters
     ----------
@@ -32,9 +37,9 @@ class WaveformDisplay(Display):
     verdict: Verdict
 
     def _draw(self, *axes: Any) -> None:
-        (ax,), stretch = axes, self.verdict.measurement
-        seconds, lowest, highest = stretch.waveform.T
-        ax.fill_between(stretch.start + seconds, lowest, highest, color="0.2", linewidth=0.6)
+        (ax,), segment = axes, self.verdict.measurement
+        seconds, lowest, highest = segment.waveform.T
+        ax.fill_between(segment.start + seconds, lowest, highest, color="0.2", linewidth=0.6)
         unit = (self.verdict.unit or "As in the file").replace("s2", "s²")
         ax.set(xlabel="Seconds", ylabel=unit, xmargin=0)
         ax.locator_params(nbins=5)
@@ -56,17 +61,17 @@ class SpectrumDisplay(Display):
     channel: int = 0
 
     def _draw(self, *axes: Any) -> None:
-        (ax,), verdict, stretch = axes, self.verdict, self.verdict.measurement
+        (ax,), verdict, segment = axes, self.verdict, self.verdict.measurement
         speed = (verdict.rpm or 0) / 60
-        # From below the shaft speed, but from no frequency that the stretch is too short to show
-        lowest = min(max(4 / stretch.duration, min(speed / 3, 10)), stretch.edges[-1] / 4)
-        edges = lowest * 1.01 ** np.arange(int(np.log(stretch.edges[-1] / lowest) / np.log(1.01)))
+        # From below the shaft speed, but from no frequency that the segment is too short to show
+        lowest = min(max(4 / segment.duration, min(speed / 3, 10)), segment.edges[-1] / 4)
+        edges = lowest * 1.01 ** np.arange(int(np.log(segment.edges[-1] / lowest) / np.log(1.01)))
         middles = np.sqrt(edges[1:] * edges[:-1])
         if self.channel in verdict.baselines:
             usual, position = verdict.baselines[self.channel]
             then = usual.levels(edges[edges < usual.edges[-1]])[position]
             ax.plot(middles[: len(then)], then, color="0.65", lw=1.2, label="baseline")
-        now = stretch.levels(edges)[self.channel]
+        now = segment.levels(edges)[self.channel]
         ax.plot(middles, now, color=COLOURS[0], linewidth=0.8, label="this recording")
         ax.set(xscale="log", xlim=(lowest, middles[-1]), xlabel="Hz", ymargin=0.12)
         for order in (1, 2, 3):
@@ -75,46 +80,137 @@ class SpectrumDisplay(Display):
                 ax.text(order * speed, 1, f" {order}×", transform=ax.get_xaxis_transform(), **_TAG)
         ticks = np.outer(10.0 ** np.arange(-1, 6), [1, 2, 5]).ravel()
         ticks = ticks[(ticks >= lowest) & (ticks <= middles[-1])]
-        ax.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+        ax.set_xticks(
+            ticks, [f"{tick:g}" if tick < 1000 else f"{tick / 1000:g}k" for tick in ticks]
+        )
         ax.minorticks_off()
-        ax.set_ylabel(f"dB re 1 {_REFERENCES[verdict.unit]}" if verdict.unit else "dB")
+        unit = verdict.units[self.channel]
+        ax.set_ylabel(f"dB re 1 {_REFERENCES[unit]}" if unit else "dB")
+        ax.legend(**_ABOVE, ncols=2, fontsize="small")
+
+
+@dataclass(eq=False)
+class VelocitySpectrumDisplay(Display):
+    """One channel's velocity spectrum in mm/s on linear axes, over its baseline's if it has one.
+
+    The height of a line is its RMS. The shaft's orders and the forcing orders are marked. The plot
+    covers ten orders, the forcing orders, and every strong line up to 1,000 Hz.
+
+    Parameters
+    ----------
+    verdict : Verdict
+        One of a diagnosis's ``recordings``.
+    channel : int, default=0
+        Its position in the recording. It must have a unit.
+    """
+
+    verdict: Verdict
+    channel: int = 0
+
+    def _draw(self, *axes: Any) -> None:
+        (ax,), verdict, segment = axes, self.verdict, self.verdict.measurement
+        if not (unit := verdict.units[self.channel]):
+            raise ValueError(f"Channel {self.channel} of {verdict.name} has no unit.")
         if self.channel in verdict.baselines:
-            place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-            ax.legend(**place, ncols=2, frameon=False, fontsize="small")
+            usual, position = verdict.baselines[self.channel]
+            then = usual.velocity_spectrum(position, unit)
+            ax.fill_between(*then, color="0.7", linewidth=1, label="baseline")
+        frequencies, now = segment.velocity_spectrum(self.channel, unit)
+        ax.plot(frequencies, now, color=COLOURS[0], linewidth=0.9, label="this recording")
+        speed, forcing = (segment.evidence.rpm or 0) / 60, segment.evidence.forcing_orders
+        strong = frequencies[(now > 0.2 * now.max(initial=0)) & (frequencies < 1000)]
+        highest = max([10 * speed or 1000, *strong, *(speed * own for own in forcing.values())])
+        highest = min(1.1 * highest, segment.edges[-1])
+        ax.set(xlim=(0, highest), xlabel="Hz", ylabel="mm/s RMS")
+        ax.set_ylim(0, 1.2 * max(ax.dataLim.ymax, 0.01))
+        top = ax.get_xaxis_transform()
+        for order in range(1, 11):
+            if 0 < order * speed < highest:
+                ax.axvline(order * speed, color="0.6", linestyle=":", linewidth=0.8, zorder=0)
+                if order in (1, 10) or speed > highest / (30 if order < 4 or order == 5 else 15):
+                    ax.text(order * speed, 1, f"{order}×", transform=top, ha="center", **_TAG)
+        for name, order in forcing.items():
+            if 0 < order * speed < highest:
+                ax.axvline(order * speed, color=COLOURS[3], linestyle="--", linewidth=1, zorder=0)
+                text = f"{plain(name)} {order:g}×"
+                ax.text(order * speed, 0.9, text, transform=top, rotation=90, ha="right", **_TAG)
+        ax.legend(**_ABOVE, ncols=2, fontsize="small")
 
 
 @dataclass(eq=False)
 class TrendDisplay(Display):
-    """A machine's severity over time, with its baseline, its alarms and their start.
+    """A machine's severity or velocity over time, with its baseline, its alarms and their start.
 
     Parameters
     ----------
     machine : MachineState
-        One of a diagnosis's ``machines``. Recordings without a time are left out.
+        One of a diagnosis's ``machines``, which gets a line for each point, or one of its
+        ``points``. Recordings without a time are left out.
+    quantity : {"severity", "velocity"}, default="severity"
+        The velocity RMS is in mm/s, over the zones of ISO 20816-3 if the machine's class is known.
     """
 
     machine: MachineState
+    quantity: str = "severity"
 
     def _draw(self, *axes: Any) -> None:
-        (ax,), timed = axes, [v for v in self.machine.history if v.time is not None]
-        if not timed:
-            raise ValueError("A trend needs recordings that have a time.")
-        judged = [v for v in timed if v.status != "unjudged"]
-        ax.plot([v.time for v in judged], [v.severity for v in judged], color="0.75", linewidth=1)
+        check_option("quantity", self.quantity, ("severity", "velocity"))
+        (ax,), machine, is_velocity = axes, self.machine, self.quantity == "velocity"
+        heights = {v: self._height(v) for v in machine.history if v.time is not None}
+        if not (heights := {v: height for v, height in heights.items() if height is not None}):
+            raise ValueError(
+                f"A trend needs recordings that have a time{' and a unit' * is_velocity}."
+            )
+
+        def draw(verdicts: list[Verdict], *style: str, **options: Any) -> None:
+            if verdicts:
+                ax.plot(
+                    [v.time for v in verdicts], [heights[v] for v in verdicts], *style, **options
+                )
+
+        points = machine.points or [machine]
+        for point, colour in zip(points, cycle(COLOURS), strict=False):
+            style = (
+                {"color": colour, "label": plain(point.point)}
+                if len(points) > 1
+                else {"color": "0.6"}
+            )
+            draw(
+                [v for v in point.history if v in heights and v.status != "unjudged"], lw=1, **style
+            )
+        size = 4 if len(heights) < 60 else 2.5
         for name, (colour, marker) in _STATES.items():
-            if own := [v for v in timed if _state(v) == name]:
-                heights = [v.severity * (v.status != "unjudged") for v in own]
-                style = {"color": colour, "markersize": 4 if len(timed) < 60 else 2.5}
-                ax.plot([v.time for v in own], heights, marker, label=name, **style)
-        if self.machine.since is not None:
-            ax.axvline(self.machine.since, color=COLOURS[1], linestyle=":", linewidth=1)
-        top = 1.1 * max([10, *(v.severity for v in judged)])
-        ax.set(ylim=(-0.05 * top, top), ylabel="Severity (dB)")
+            draw(
+                [v for v in heights if _state(v) == name], marker, color=colour, ms=size, label=name
+            )
+        if machine.since is not None:
+            ax.axvline(machine.since, color=COLOURS[1], linestyle=":", linewidth=1)
+        iso_class = next((v.iso_class for v in reversed(heights) if v.iso_class), None)
+        limits = iso_limits(*iso_class) if is_velocity and iso_class else ()
+        top = 1.15 * max([0.1 if is_velocity else 10, *limits, *heights.values()])
+        ax.set(ylim=(-0.04 * top, top), ylabel="mm/s RMS" if is_velocity else "Severity (dB)")
+        if limits:
+            _shade_zones(ax, [0, *limits, top])
         dates = require("matplotlib.dates", "plot")
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
-        ax.legend(loc="upper left", frameon=False, fontsize="small", handletextpad=0)
+        ax.legend(**_ABOVE, ncols=4, fontsize="small", handletextpad=0.2, columnspacing=1)
+
+    def _height(self, verdict: Verdict) -> float | None:
+        if self.quantity == "velocity":
+            return verdict.velocity_rms
+        return 0.0 if verdict.status == "unjudged" else verdict.severity
+
+
+def _shade_zones(ax: Any, edges: list[float]) -> None:
+    for (zone, colour), (low, high) in zip(_ZONES.items(), pairwise(edges), strict=True):
+        ax.axhspan(low, high, color=colour, linewidth=0, zorder=0)
+        if high - low > 0.06 * edges[-1]:  # else its letter would run into its neighbours'
+            place = {"transform": ax.get_yaxis_transform(), "verticalalignment": "center"}
+            ax.text(1.01, (low + high) / 2, zone, **_TAG | place)
 
 
 def _state(verdict: Verdict) -> str:
+    if verdict.status == "unjudged":
+        return "not judged"
     return "baseline" if verdict.is_anchor and verdict.status == "healthy" else verdict.status

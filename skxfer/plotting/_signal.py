@@ -1,16 +1,17 @@
 """Plots of spectra."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._extras import require
-from skxfer.plotting._base import COLOURS, Display
+from skxfer.plotting._base import COLOURS, Display, plain
 from skxfer.signal import (
     Evidence,
+    Impacts,
     Recording,
     SpectrumTransformer,
     StatisticalFilter,
@@ -18,6 +19,8 @@ from skxfer.signal import (
 )
 
 _PARTS = dict(zip(("outer", "inner", "ball", "cage"), COLOURS, strict=False))
+_CAUSES = {"unknown": "no known cause", "slow": "a slower part", "forcing": ""}
+VISIBLE = 0.06  # the depth from which a family is marked; noise makes shallower ones
 
 
 @dataclass(eq=False)
@@ -88,23 +91,20 @@ class FilterDisplay(Display):
 
 @dataclass(eq=False)
 class EnvelopeDisplay(Display):
-    """The envelope spectrum in orders and in Hz, with the bearing's orders marked.
+    """The envelope spectrum in orders and in Hz, with what was stated and what was found.
 
-    Each part's first three harmonics and the cage are marked at the bearing's orders. What was
-    found is marked at its measured order, with the sidebands that such a fault has: a shaft order
-    apart for the inner race, and a cage order apart for a ball.
+    Broken lines mark the orders of each bearing and the forcing orders. Each family of impacts has
+    its harmonics marked, and is named by its cause. One that is deep enough for a fault gets solid
+    lines, and the places where its signature would have sidebands.
 
     Parameters
     ----------
     evidence : Evidence
         From a verdict, or from :func:`~skxfer.signal.envelope_evidence`. Without a speed it is
         drawn in Hz alone.
-    found : dict, default=None
-        The measured order of each part that was found. By default, the one that stands out most.
     """
 
     evidence: Evidence
-    found: Mapping[str, float] | None = None
 
     @classmethod
     def from_recording(cls, recording: Recording, *, ax: Any = None) -> Self:
@@ -113,50 +113,85 @@ class EnvelopeDisplay(Display):
 
     def _draw(self, *axes: Any) -> None:
         (ax,), evidence = axes, self.evidence
-        bearing = next(iter(evidence.bearings.values()), None)
-        found = self.found
-        if found is None:
-            part = evidence.part
-            found = {part: evidence.measured_orders[part]} if part else {}
-        speed = (evidence.rpm or 60) / 60
-        places = evidence.frequencies / speed
-        orders = [*found.values(), *((bearing.inner, bearing.ball) if bearing else [6.0])]
-        highest = min(3.3 * max(orders), places[-1]) if evidence.rpm else places[-1]
+        speed = (evidence.rpm or 60) / 60  # so that without one, an order is 1 Hz
+        places, families = evidence.frequencies / speed, self._families()
+        highest = places[-1]
+        if evidence.rpm:
+            orders = [own.frequency / speed for own in families if own.depth > own.limit]
+            orders += [max(own.inner, own.ball) for own in evidence.bearings.values()] or [6.0]
+            others = [
+                *evidence.forcing_orders.values(),
+                *(own.frequency / speed for own in families),
+            ]
+            highest = min(highest, max(3.3 * max(orders), 1.15 * max(others, default=0)))
         shown = (places > 0.2) & (places <= highest)
         decibels = 10 * np.log10(np.maximum(evidence.ratio[shown], 1e-3))
         ax.plot(places[shown], decibels, color="0.15", linewidth=0.8, zorder=3)
         # One least height for all, so that noise does not look like peaks.
-        top = max(30, decibels.max(initial=0) + 6)
+        top = max(30, decibels.max(initial=0) + 8)
         ax.set(xlim=(0, highest), ylim=(-3, top), xlabel="Hz", ylabel="dB over the floor")
-        if not evidence.rpm:
-            return
-        ax.set_xlabel(f"Order (multiples of the shaft speed, {evidence.rpm:,.0f} rpm)")
-        hertz = ax.secondary_xaxis("top", functions=(lambda x: x * speed, lambda f: f / speed))
-        hertz.set_xlabel("Hz")
-        if bearing:
-            for part in ("outer", "inner", "ball", "cage"):
-                if part not in found:
-                    order = getattr(bearing, part)
-                    marks = order * np.arange(1, 2 if part == "cage" else 4)
-                    _mark(ax, marks, f"{part} {order:.2f}×", _PARTS[part], ":", 1)
-        spacings = {"inner": 1.0, "ball": bearing.cage if bearing else 0}
-        for part, order in found.items():
-            colour, harmonics = _PARTS.get(part, COLOURS[4]), np.arange(order, highest, order)[:12]
-            name = f"{part} {order:.2f}× ({order * speed:,.1f} Hz)"
-            _mark(ax, harmonics, name, colour, "-", 2)
-            if spacing := spacings.get(part):
-                sides = np.add.outer(harmonics[:3], spacing * np.array([-2, -1, 1, 2])).ravel()
-                name = f"sidebands ±{spacing:.3g}×"
-                ax.plot(sides, 0 * sides + top - 1.5, "v", color=colour, markersize=4, label=name)
-        if bearing or found:
+        for family in families:
+            self._mark_family(ax, family, speed)
+        if evidence.rpm:
+            ax.set_xlabel(f"Order (multiples of the shaft speed, {evidence.rpm:,.0f} rpm)")
+            hertz = ax.secondary_xaxis("top", functions=(lambda x: x * speed, lambda f: f / speed))
+            hertz.set_xlabel("Hz")
+            self._mark_stated(ax)
+        if ax.get_legend_handles_labels()[0]:
             place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
             place["bbox_transform"] = ax.transAxes + _points_down(ax, 34)
-            ax.legend(
-                **place,
-                ncols=int(ax.bbox.width / ax.figure.dpi / 1.8) or 1,
-                frameon=False,
-                fontsize="small",
-            )
+            columns = int(ax.bbox.width / ax.figure.dpi / 2.2) or 1
+            ax.legend(**place, ncols=columns, frameon=False, fontsize="small", columnspacing=1)
+
+    def _families(self) -> list[Impacts]:
+        """Return the deepest families, with one for each known cause."""
+        first: dict[object, Impacts] = {}
+        for own in self.evidence.impacts:
+            if own.depth > min(VISIBLE, own.limit):
+                key = own.frequency if own.cause == "unknown" else (own.cause, own.owner)
+                first.setdefault(key, own)
+        return sorted(first.values(), key=lambda own: own.depth <= own.limit)[:5]
+
+    def _mark_family(self, ax: Any, family: Impacts, speed: float) -> None:
+        order, machine = family.frequency / speed, self.evidence.kinematics
+        harmonics = np.arange(order, ax.get_xlim()[1], order)[:12]
+        colour = _PARTS.get(family.cause, COLOURS[4 if family.cause == "unknown" else 5])
+        name = f"{plain(family.owner)} {_CAUSES.get(family.cause, family.cause)}".strip()
+        name += f" {order:.2f}× ({family.frequency:,.1f} Hz)" if machine else f" {order:,.1f} Hz"
+        height = ax.get_ylim()[1]
+        if family.depth <= family.limit:
+            style = {"color": colour, "fillstyle": "none", "markersize": 4, "label": name}
+            ax.plot(harmonics, np.full(len(harmonics), 0.92 * height), "o", **style)
+            return
+        _mark(ax, harmonics, name, colour, "-", 2)
+        if machine and family.signature and family.signature.sidebands:
+            steps = {
+                owner: hertz for owner, hertz, _ in machine.frequencies(family.signature.sidebands)
+            }
+            spacing = steps.get(family.owner, machine.speed) / speed
+            sides = np.add.outer(harmonics[:3], spacing * np.array([-2, -1, 1, 2])).ravel()
+            style = {
+                "color": colour,
+                "markersize": 4,
+                "label": f"sidebands would lie at ±{spacing:.3g}×",
+            }
+            ax.plot(sides, np.full(len(sides), 0.97 * height), "v", **style)
+
+    def _mark_stated(self, ax: Any) -> None:
+        """Mark three harmonics of a single bearing. Several would fill the plot with them."""
+        bearings = self.evidence.bearings
+        for (name, bearing), style in zip(bearings.items(), cycle([":", "--", "-."]), strict=False):
+            for part, colour in _PARTS.items():
+                order, count = (
+                    getattr(bearing, part),
+                    1 if len(bearings) > 1 or part == "cage" else 3,
+                )
+                label = f"{plain(name)} {part} {order:.2f}×, stated".strip()
+                _mark(ax, order * np.arange(1, count + 1), label, colour, style, 1)
+        for (name, order), colour in zip(
+            self.evidence.forcing_orders.items(), cycle(COLOURS[7:]), strict=False
+        ):
+            _mark(ax, np.array([order]), f"{plain(name)} {order:g}×, stated", colour, "--", 1)
 
 
 def _mark(ax: Any, orders: NDArray, name: str, colour: str, style: str, width: float) -> None:

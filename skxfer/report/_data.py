@@ -3,14 +3,18 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from skxfer._seal import BLANK_SEAL, seal
 from skxfer.diagnosis import Diagnosis, MachineState, Ranking, Transfer, Verdict
+from skxfer.report import _words as words
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -42,7 +46,7 @@ def to_json(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | N
         }
     errors = [{"name": name, "error": str(error)} for name, error in (unreadable or {}).items()]
     data = {"written_by": BLANK_SEAL, "version": version("skxfer"), **data, "unreadable": errors}
-    return seal(json.dumps(data, indent=2, default=lambda array: array.tolist()) + "\n")
+    return seal(json.dumps(_plain(data), indent=2) + "\n")
 
 
 def to_csv(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | None = None) -> str:
@@ -66,7 +70,7 @@ def to_csv(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | No
     if isinstance(result, Ranking):
         rows = [_transfer(transfer) for transfer in result]
     else:
-        rows = [_verdict(verdict) for verdict in result.recordings]
+        rows = _rows(result)
         rows += [
             dict.fromkeys(rows[0]) | {"name": name, "status": "unreadable", "reason": str(error)}
             for name, error in (unreadable or {}).items()
@@ -75,8 +79,32 @@ def to_csv(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | No
     out = io.StringIO()
     # All text is quoted, or a spreadsheet that splits at semicolons would start a cell in it.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([rows[0], *([_as_text(cell) for cell in row.values()] for row in rows)])
+    writer.writerows(
+        [rows[0], *([_as_text(_plain(cell)) for cell in row.values()] for row in rows)]
+    )
     return seal(out.getvalue())
+
+
+def _rows(result: Diagnosis) -> list[dict[str, Any]]:
+    """Give each recording a row, which also tells the present state of its machine and point."""
+    points = {(p.name, p.point): (m, p) for m in result.machines for p in m.points}
+    rows = []
+    for verdict in result.recordings:
+        machine, point = points[verdict.machine, verdict.point]
+        states = {
+            "is_present": verdict is point.present,
+            "point_status": point.status,
+            "machine_status": machine.status,
+            "is_overdue": point.is_overdue,
+        }
+        facts = {
+            "channels": "+".join(words.channel_names(verdict)),
+            "bearings": words.bearings(verdict),
+        }
+        rows.append(
+            _verdict(verdict) | facts | (dict.fromkeys(states) if machine.name is None else states)
+        )
+    return rows
 
 
 def _verdict(verdict: Verdict) -> dict[str, Any]:
@@ -98,6 +126,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         "velocity_rms": _rounded(verdict.velocity_rms, 3),
         "zone": verdict.zone,
         "reason": verdict.reason,
+        "point": verdict.point,
     }
 
 
@@ -112,7 +141,11 @@ def _machine(machine: MachineState) -> dict[str, Any]:
         "slope": _rounded(machine.slope),
         "reason": machine.reason,
         "recording": machine.present.name,
-    }
+        "point": machine.point,
+        "zone": machine.present.zone,
+        "source_point": machine.source_point,
+        "is_overdue": machine.is_overdue,
+    } | ({"points": [_machine(point) for point in machine.points]} if machine.points else {})
 
 
 def _rounded(figure: float | None, digits: int = 2) -> float | None:
@@ -124,14 +157,34 @@ def _moment(time: datetime | None) -> str | None:
 
 
 def _details(verdict: Verdict) -> dict[str, Any]:
-    depths = verdict.evidence.depths if verdict.evidence else {}
-    findings = [asdict(finding) for finding in verdict.findings]
-    facts = {"sampling_rate": verdict.sampling_rate, "unit": verdict.unit}
-    return {"depths": depths, "findings": findings} | facts
+    evidence, channels = verdict.measurement.evidence, words.channel_names(verdict)
+    return {
+        "findings": [asdict(finding) for finding in verdict.findings],
+        "depths": verdict.evidence.depths if verdict.evidence else {},
+        "sampling_rate": verdict.sampling_rate,
+        "unit": verdict.unit,
+        "channels": [
+            {"name": name, "unit": unit} for name, unit in zip(channels, verdict.units, strict=True)
+        ],
+        "bearings": [{"name": name} | asdict(own) for name, own in evidence.bearings.items()],
+        "forcing_orders": dict(evidence.forcing_orders),
+    }
 
 
 def _transfer(transfer: Transfer) -> dict[str, Any]:
     return asdict(transfer) | {"reading": transfer.reading}
+
+
+def _plain(value: Any) -> Any:
+    """Reduce a value to what strict JSON holds. A number that is not finite becomes None."""
+    value = words.label(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
+    if isinstance(value, dict):
+        return {str(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(own) for own in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def _as_text(cell: Any) -> Any:

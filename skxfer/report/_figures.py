@@ -2,81 +2,96 @@
 
 import base64
 import io
-from typing import Any
 
 import numpy as np
 
 from skxfer._extras import require
 from skxfer.diagnosis import MachineState, Verdict
-from skxfer.plotting import EnvelopeDisplay, SpectrumDisplay, TrendDisplay, WaveformDisplay
-from skxfer.signal import Evidence
+from skxfer.plotting import (
+    EnvelopeDisplay,
+    SpectrumDisplay,
+    TrendDisplay,
+    VelocitySpectrumDisplay,
+    WaveformDisplay,
+)
+from skxfer.report._words import channel_names
 
-MAX_CHANNELS = 6
-SPARK_WIDTH, SPARK_HEIGHT, SPARK_POINTS = 110, 26, 55
-_WIDTH = 11.0  # inches
-_IMPACTS = ("outer", "inner", "ball", "impacts")
+SPARK_WIDTH, SPARK_HEIGHT, SPARK_POINTS = 88, 22, 44
+
+Plot = EnvelopeDisplay | SpectrumDisplay | TrendDisplay | VelocitySpectrumDisplay | WaveformDisplay
 
 
-def picture(verdict: Verdict, machine: MachineState | None) -> str:
-    """Draw the trend, the waveform, the spectra and the envelope spectrum, as a data URL."""
-    n_channels = len(verdict.measurement.spectrum)
-    envelope = _envelope(verdict)
-    # The room above each row of plots, its height, and the room below it, in inches
-    rows = [(0.3, 1.45, 0.5), *[(0.3, 1.25, 0.25)] * min(n_channels, MAX_CHANNELS)]
-    rows += [(0.85, 1.8, 0.95)] if envelope else [(0, 0, 0.25)]
-    height = float(np.sum(rows))
-    bottoms = height - np.cumsum(np.sum(rows, axis=1)) + [below for *_, below in rows]
+def trends(point: MachineState) -> dict[str, Plot]:
+    """Return the plots of a point's history by their captions."""
+    timed = [verdict for verdict in point.history if verdict.time is not None]
+    plots: dict[str, Plot] = {}
+    if len({verdict.time for verdict in timed if verdict.velocity_rms is not None}) > 1:
+        plots["Trend of the velocity"] = TrendDisplay(point, "velocity")
+    if len({verdict.time for verdict in timed}) > 1:
+        plots["Trend of the severity"] = TrendDisplay(point)
+    return plots
+
+
+def spectra(verdict: Verdict, n_channels: int) -> dict[str, Plot]:
+    """Return the plots of a recording by their captions, with `n_channels` channels at most."""
+    plots: dict[str, Plot] = {}
+    names, segment = channel_names(verdict), verdict.measurement
+    for channel in _chosen_channels(verdict, n_channels):
+        whose = f" of channel {names[channel]}" * (len(names) > 1)
+        if verdict.units[channel]:
+            plots[f"Velocity spectrum{whose}"] = VelocitySpectrumDisplay(verdict, channel)
+        plots[f"Spectrum{whose}"] = SpectrumDisplay(verdict, channel)
+    # Impacts can be a verdict's grounds even though no speed was found.
+    if verdict.evidence or (verdict.findings and segment.evidence.impacts):
+        plots["Envelope spectrum"] = EnvelopeDisplay(segment.evidence)
+    plots["Waveform" + " of the strongest channel" * (len(names) > 1)] = WaveformDisplay(verdict)
+    return plots
+
+
+def _chosen_channels(verdict: Verdict, most: int) -> list[int]:
+    """Choose among the live channels: first those with findings, then by their velocity."""
+    names, found = channel_names(verdict), {finding.channel for finding in verdict.findings}
+    segment = verdict.measurement
+    alive = [own for own in np.argsort(-segment.velocities).tolist() if segment.is_alive[own]]
+    return sorted(sorted(alive, key=lambda own: names[own] not in found)[:most])
+
+
+def picture(plot: Plot) -> str:
+    """Draw a plot as a data URL. Each is a picture of its own, so that a phone can stack them."""
+    # In inches: the width, the height of the axes, and the room above and below them
+    width, height, above, below = 5.4, 1.45, 0.25, 0.47
+    if isinstance(plot, EnvelopeDisplay):
+        height, above = 1.7, 0.47
     # A bare Figure leaves pyplot's state and backend alone.
-    figure = require("matplotlib.figure", "plot").Figure(figsize=(_WIDTH, height), dpi=120)
-
-    def axes(row: int, title: str, left: float = 0.07, right: float = 0.975, pad: float = 6) -> Any:
-        ax = figure.add_axes((left, bottoms[row] / height, right - left, rows[row][1] / height))
-        ax.set_title(title, loc="left", fontsize="medium", fontweight="bold", y=1, pad=pad)
-        return ax
-
-    several = n_channels > 1
-    title = "Waveform" + " of the strongest channel" * several
-    if machine is not None and machine.trend is not None:
-        TrendDisplay(machine).plot(axes(0, "Trend", right=0.49))
-        WaveformDisplay(verdict).plot(axes(0, title, left=0.57))
-    else:
-        WaveformDisplay(verdict).plot(axes(0, title))
-    for channel in range(len(rows) - 2):
-        ax = axes(1 + channel, "Spectrum" + f" of channel {channel}" * several)
-        SpectrumDisplay(verdict, channel).plot(ax)
-        ax.xaxis.label.set_visible(channel == len(rows) - 3)
-    if envelope:
-        EnvelopeDisplay(envelope, _found(verdict)).plot(axes(-1, "Envelope spectrum", pad=24))
-    image = io.BytesIO()
-    figure.savefig(image, format="webp", dpi="figure", pil_kwargs={"lossless": True, "method": 1})
+    figure = require("matplotlib.figure", "plot").Figure(figsize=(width, height), dpi=130)
+    ax = plot.plot(figure.add_axes((0.125, 0, 0.84, 1))).ax_
+    if isinstance(plot, EnvelopeDisplay) and ax.get_legend():
+        below += 0.05 + ax.get_legend().get_window_extent().height / figure.dpi
+    total = height + above + below
+    figure.set_figheight(total)
+    ax.set_position((0.125, below / total, 0.84, height / total))
+    canvas, image = (
+        require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure),
+        io.BytesIO(),
+    )
+    canvas.draw()
+    pixels = require("PIL.Image", "plot").fromarray(np.asarray(canvas.buffer_rgba())[..., :3])
+    # A palette halves the size.
+    pixels.quantize(64, method=2).save(image, "webp", lossless=True, method=1)
     return "data:image/webp;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def _envelope(verdict: Verdict) -> Evidence | None:
-    """Return the envelope spectrum that a verdict rests on, even if it has no speed."""
-    has_impacts = any(finding.part in _IMPACTS for finding in verdict.findings)
-    return verdict.evidence or (verdict.measurement.evidence if has_impacts else None)
-
-
-def sparkline(machine: MachineState, top: float) -> list[tuple[int, int]]:
-    """Return a machine's severity over time in pixels, as the highest in each step."""
-    if machine.trend is None:
+def sparkline(point: MachineState, top: float) -> list[tuple[int, int]]:
+    """Return a point's severity over time in pixels, as the highest in each step."""
+    if point.trend is None:
         return []
-    judged = [v for v in machine.history if v.status != "unjudged"]
-    points = [(v.time.replace(tzinfo=None), v.severity) for v in judged if v.time]
-    seconds = np.array([(moment - points[0][0]).total_seconds() for moment, _ in points])
+    judged = [(v.time, v.severity) for v in point.history if v.time and v.status != "unjudged"]
+    seconds = np.array([(moment - judged[0][0]).total_seconds() for moment, _ in judged])
     highest: dict[int, float] = {}
-    for share, (_, severity) in zip(seconds / (seconds[-1] or 1), points, strict=True):
+    for share, (_, severity) in zip(seconds / (seconds[-1] or 1), judged, strict=True):
         step = round(share * SPARK_POINTS)
         highest[step] = max(severity, highest.get(step, 0))
     return [
         (step * SPARK_WIDTH // SPARK_POINTS, round(SPARK_HEIGHT * (1 - severity / top)))
         for step, severity in highest.items()
     ]
-
-
-def _found(verdict: Verdict) -> dict[str, float]:
-    """Return the order of each train of impacts. A ball's bursts have none but the bearing's."""
-    bearing = next(iter(verdict.measurement.evidence.bearings.values()), None)
-    orders = {f.part: f.order or getattr(bearing, f.part, None) for f in verdict.findings}
-    return {part: order for part, order in orders.items() if order and part in _IMPACTS}

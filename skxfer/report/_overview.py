@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 
-from skxfer.diagnosis import Diagnosis, MachineState, Verdict
+from skxfer.diagnosis import Diagnosis, MachineState
+from skxfer.report._words import STATUSES, State, count, is_warning
 
 FEW = 24  # recordings, which are listed one by one even if they have a machine
-STATUSES = {"alarm": "in alarm", "unjudged": "not judged", "healthy": "healthy"}
 
 
 class Overview:
@@ -16,7 +16,9 @@ class Overview:
     Attributes
     ----------
     machines : list of MachineState
-        The named ones, worst first; none if there is just one and it has no times.
+        The named ones, worst first; none if there is just one, with no times or points.
+    points : list of MachineState
+        Those of all these machines, in the same order.
     singles : list of Verdict
         The other recordings, in order. Those without a machine need not be of the same one, and
         those without a time have no place in a history.
@@ -29,8 +31,9 @@ class Overview:
         self.times = [v.time for v in self.recordings if v.time is not None]
         named = [machine for machine in result.machines if machine.name is not None]
         timed = {v.machine for v in self.recordings if v.time is not None} - {None}
-        self.machines = named if timed or len(named) > 1 else []
-        present = {machine.present for machine in self.machines}
+        self.machines = named if timed or sum(len(m.points) for m in named) > 1 else []
+        self.points = [point for machine in self.machines for point in machine.points]
+        present = {point.present for point in self.points}
         self.singles = [
             v
             for v in self.recordings
@@ -39,16 +42,22 @@ class Overview:
             or (v.machine in timed and v.time is None and not v.is_anchor and v not in present)
         ]
         self.listed = self.recordings if len(self.recordings) <= FEW else self.singles
-        self.is_by_day = all(moment.time() == time() for moment in self.times)
+        # Dates suffice for a history in which no point was measured twice in a day.
+        days = [(v.machine, v.point, v.time.date()) for v in self.recordings if v.time]
+        is_daily = len(set(days)) == len(days) > len({day[:2] for day in days})
+        self.is_by_day = is_daily or all(moment.time() == time() for moment in self.times)
 
     def summary(self) -> list[str]:
         """Count what was found, in a sentence each for machines, recordings and files."""
         sentences = []
         if self.machines:
             sentences.append(f"{count(len(self.machines), 'machine')}: {_tally(self.machines)}.")
-        judged = [m.present for m in self.machines if m.status != "unjudged"]
-        if alone := sum(not v.baselines for v in judged):
-            sentences.append(f"{alone:,} had no baseline to be compared with.")
+        if overdue := sum(machine.is_overdue for machine in self.machines):
+            sentences.append(f"{overdue:,} {'is' if overdue == 1 else 'are'} overdue.")
+        alone = {p.name for p in self.points if p.status != "unjudged" and not p.present.baselines}
+        if alone:
+            where = ", at one point or more" * (len(self.points) > len(self.machines))
+            sentences.append(f"{len(alone):,} had no baseline to be compared with{where}.")
         if self.singles:
             asked = [v for v in self.singles if not v.is_anchor]
             anchors = len(self.singles) - len(asked)
@@ -59,68 +68,31 @@ class Overview:
             sentences.append(f"{count(len(self.unreadable), 'file')} could not be read.")
         return sentences
 
-    def reason(self, machine: MachineState) -> str:
-        """Give a machine's reason, and the alarms that its present state does not show."""
-        before = machine.history[: machine.history.index(machine.present)]
+    def reason(self, point: MachineState) -> str:
+        """Give a point's reason, and the alarms that its present state does not show."""
+        before = point.history[: point.history.index(point.present)]
         alarms = [v.time for v in before if v.status == "alarm" and not v.is_anchor]
-        earlier = [t for t in alarms if t and not (machine.since and t >= machine.since)]
-        text = machine.reason
+        earlier = [t for t in alarms if t and not (point.since and t >= point.since)]
+        text = point.reason
         if earlier:
             first = f"{', the first' * (len(earlier) > 1)} on {self.when(earlier[0])}"
             text += f" It had {count(len(earlier), 'earlier alarm')}{first}."
         return text
 
-    def remark(self, machine: MachineState) -> str:
+    def remark(self, point: MachineState) -> str:
         """Give its `reason`, unless all there is to say is that it is surely healthy."""
-        present, reason = machine.present, self.reason(machine)
-        is_plain = present.status == "healthy" and not (present.is_doubtful or present.is_anchor)
-        return (
-            ""
-            if is_plain and present.zone not in ("C", "D") and reason == present.reason
-            else reason
-        )
+        present, reason = point.present, self.reason(point)
+        is_plain = point.status == "healthy" and not (present.is_doubtful or present.is_anchor)
+        return "" if is_plain and not is_warning(point) and reason == present.reason else reason
 
     def when(self, moment: datetime | None) -> str:
         """Write a time as finely as the recordings' times need."""
-        return f"{moment:%Y-%m-%d}{'' if self.is_by_day else f' {moment:%H:%M}'}" if moment else ""
+        form = "%Y-%m-%d" if self.is_by_day else "%Y-%m-%d %H:%M %z"
+        return moment.strftime(form).strip() if moment else ""
 
 
-def count(n: int, noun: str) -> str:
-    """Write a number with its noun."""
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
-def confidence(verdict: Verdict) -> str:
-    """Write the confidence, rounded down so that a doubtful one never reads as 80%."""
-    if verdict.is_anchor or verdict.status == "unjudged":
-        return "given" if verdict.is_anchor else ""
-    return f"{int(100 * verdict.confidence)}%{' (doubtful)' * verdict.is_doubtful}"
-
-
-def speed(verdict: Verdict) -> str:
-    """Write the measured rpm, or the stated one where that was kept."""
-    if not verdict.rpm:
-        return ""
-    is_stated = not (verdict.evidence and verdict.evidence.is_measured)
-    return f"{verdict.rpm:,.0f}{' (stated)' * is_stated}"
-
-
-def velocity(verdict: Verdict) -> str:
-    """Write the velocity in mm/s."""
-    return "" if verdict.velocity_rms is None else f"{verdict.velocity_rms:z.1f}"
-
-
-def severity(verdict: Verdict) -> str:
-    """Write the severity, of a recording that could be judged."""
-    return "" if verdict.status == "unjudged" else f"{verdict.severity:.0f} dB"
-
-
-def given(verdict: Verdict) -> str:
-    """Write the label that the recording came with."""
-    label = verdict.given_label
-    return "" if label is None else f"{label}{' (anchor)' * verdict.is_anchor}"
-
-
-def _tally(states: Sequence[Verdict] | Sequence[MachineState]) -> str:
+def _tally(states: Sequence[State]) -> str:
     found = Counter(state.status for state in states)
-    return ", ".join(f"{found[key]:,} {words}" for key, words in STATUSES.items() if found[key])
+    text = ", ".join(f"{found[key]:,} {words}" for key, words in STATUSES.items() if found[key])
+    warned = sum(map(is_warning, states))
+    return text + f" ({warned:,} of them with a warning for zone C)" * bool(warned)

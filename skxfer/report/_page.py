@@ -1,26 +1,20 @@
 """A diagnosis as one self-contained page."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from datetime import datetime
 from importlib.metadata import version
 
 from skxfer._extras import require
 from skxfer._seal import BLANK_SEAL, seal
-from skxfer.diagnosis import Diagnosis, MachineState, Verdict
-from skxfer.report import _figures, _overview
-from skxfer.report._overview import STATUSES, Overview
+from skxfer.diagnosis import Diagnosis
+from skxfer.report import _figures, _words
+from skxfer.report._overview import Overview
+from skxfer.report._words import STATUSES, State
 
-MAX_PICTURES = 30
-ALL_PICTURES = 12  # among so few, the healthy get a picture too
+MAX_PLOTTED = 30  # points or recordings
+ALL_PLOTTED = 12  # among so few, the healthy are plotted too
+MAX_CHANNELS = 6, 2  # that are drawn on a page with so few, and on a longer one
 MAX_ROWS = 300  # of recordings, of notes and of unreadable files
-
-
-@dataclass(frozen=True)
-class _Case:
-    """A machine as of its present recording, or a recording on its own."""
-
-    verdict: Verdict
-    machine: MachineState | None = None
 
 
 def to_html(
@@ -32,8 +26,8 @@ def to_html(
 ) -> str:
     """Write a diagnosis as a page that needs no other file. It needs the ``plot`` extra.
 
-    The page lists the machines worst first, each with its trend, and then the evidence for each
-    finding. To stay light, it plots the worst 30 findings and lists 300 recordings at most.
+    The page lists the machines worst first, with each of their points, and then the evidence for
+    each finding. To stay light, it plots the worst 30 and lists 300 recordings at most.
 
     Parameters
     ----------
@@ -60,30 +54,42 @@ def to_html(
         lstrip_blocks=True,
     )
     overview = Overview(result, unreadable)
-    cases = [_Case(machine.present, machine) for machine in overview.machines]
-    cases += [_Case(v) for v in sorted(overview.singles, key=_urgency) if not v.is_anchor]
-    cases.sort(key=lambda case: _urgency(case.verdict)[0])
-    n_findings = sum(case.verdict.status != "healthy" for case in cases)
-    shown = cases if len(cases) <= ALL_PICTURES else cases[: min(n_findings, MAX_PICTURES)]
+    singles = [v for v in sorted(overview.singles, key=_urgency) if not v.is_anchor]
+    cases: list[State] = [p for p in overview.points if p.present not in result.left_out]
+    # Each machine's worst point comes before the second of any, so that one cannot fill the page.
+    others = {point for machine in overview.machines for point in machine.points[1:]}
+    cases = sorted(
+        cases + singles, key=lambda case: (_is_well(case), case in others, _urgency(case)[0])
+    )
+    n_findings = sum(not _is_well(case) for case in cases)
+    chosen = set(cases if len(cases) <= ALL_PLOTTED else cases[: min(n_findings, MAX_PLOTTED)])
+    shown = [case for case in (*overview.points, *singles) if case in chosen]
     page = environment.get_template("page.html").render(
         seal=BLANK_SEAL,
         version=version("skxfer"),
         title=title,
+        written=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         inputs=inputs or {},
         result=result,
         overview=overview,
-        words=_overview,
+        words=_words,
         figures=_figures,
         max_rows=MAX_ROWS,
         listed=sorted(overview.listed, key=_urgency),
         cases=shown,
+        max_channels=MAX_CHANNELS[len(shown) > ALL_PLOTTED],
         n_findings=n_findings,
-        links={case.verdict: f"case-{i}" for i, case in enumerate(shown, 1)},
+        links={_words.present(case): f"case-{i}" for i, case in enumerate(shown, 1)},
         top=max([20, *(v.severity for m in overview.machines for v in m.history)]),
         period=sorted(overview.when(moment) for moment in overview.times),
     )
     return seal(page)
 
 
-def _urgency(verdict: Verdict) -> tuple[int, bool, float]:
-    return list(STATUSES).index(verdict.status), verdict.is_anchor, -verdict.severity
+def _is_well(state: State) -> bool:
+    return state.status == "healthy" and not _words.is_warning(state)
+
+
+def _urgency(state: State) -> tuple[int, bool, bool, float]:
+    is_anchor = _words.present(state).is_anchor
+    return list(STATUSES).index(state.status), _is_well(state), is_anchor, -state.severity

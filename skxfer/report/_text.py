@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from skxfer._table import format_table, printable
 from skxfer.diagnosis import Diagnosis, Ranking
-from skxfer.report import _overview as words
-from skxfer.report._overview import Overview
+from skxfer.report import _words as words
+from skxfer.report._overview import FEW, Overview
 
 WIDTH = 100
 
@@ -14,7 +14,8 @@ WIDTH = 100
 def to_text(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | None = None) -> str:
     """Write a result as the command prints it.
 
-    A fleet gets a line for each machine, worst first. Other recordings get a line each.
+    A fleet gets a line for each machine, worst first, and for its other points if they are few or
+    have something to say. Other recordings get a line each.
 
     Parameters
     ----------
@@ -40,35 +41,42 @@ def to_text(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | N
 
 
 def _machines(overview: Overview) -> str:
+    firsts, is_few = {m.points[0] for m in overview.machines}, len(overview.points) <= FEW
+    points = [
+        p for p in overview.points if is_few or p in firsts or p.is_overdue or overview.remark(p)
+    ]
     rows = [
         {
-            "machine": m.name,
-            "verdict": m.label,
-            "confidence": words.confidence(m.present),
-            "since": overview.when(m.since),
-            "severity": words.severity(m.present),
-            "trend": m.trend or "",
-            "mm/s": words.velocity(m.present),
-            "zone": m.present.zone or "",
-            "rpm": words.speed(m.present),
-            "as of": overview.when(m.present.time),
+            "machine": p.name if p in firsts else "",
+            "point": p.point or "",
+            "verdict": words.headline(p),
+            "confidence": words.confidence(p),
+            "since": overview.when(p.since),
+            "severity": words.severity(p.present),
+            "trend": words.trend(p),
+            "mm/s": words.velocity(p.present),
+            "zone": words.zone(p.present),
+            "rpm": words.speed(p.present),
+            "as of": overview.when(p.present.time) + " (overdue)" * p.is_overdue,
         }
-        for m in overview.machines
+        for p in points
     ]
-    return _table(rows, [overview.remark(m) for m in overview.machines])
+    return _table(rows, [overview.remark(p) for p in points])
 
 
 def _recordings(overview: Overview, *, has_source: bool) -> str:
     rows = [
         {
             "recording": v.name,
-            "verdict": v.label,
+            "verdict": words.headline(v),
             "confidence": words.confidence(v),
-            "unadapted": v.baseline_label if has_source else "",
+            "without adaptation": words.label(v.baseline_label)
+            if has_source and v.status != "unjudged"
+            else "",
             "evidence": v.evidence or "",
             "rpm": words.speed(v),
             "mm/s": words.velocity(v),
-            "zone": v.zone or "",
+            "zone": words.zone(v),
             "given label": words.given(v),
         }
         for v in overview.listed
