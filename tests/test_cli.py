@@ -122,7 +122,7 @@ def test_no_older_recording_clears_a_machine_whose_latest_is_lost(plant, capsys)
 
 def test_an_error_in_measuring_one_file_does_not_end_the_run(plant, monkeypatch, capsys):
     def measure(recording):
-        if recording.name == "fan-02/2024-05-01.npy":
+        if recording.name == "fan-02/2024-05-01.npy" and recording.signal.any():
             raise OverflowError("too large")
         return skxfer.signal.measure(recording)
 
@@ -139,6 +139,14 @@ def test_only_a_present_fault_fails_and_only_if_asked(plant):
     assert main([*PLANT, "--fail-on-fault"]) == 0
     Path("plant/fan-02/2024-05-01.npy").rename("plant/fan-02/undated.npy")
     assert main([*PLANT, "--fail-on-fault"]) == 3
+
+
+def test_a_folder_named_ok_is_a_baseline_and_that_is_said(plant, capsys):
+    Path("plant/pump-01/normal").rename("plant/pump-01/OK")
+    assert main(PLANT) == 0
+    out = capsys.readouterr().out
+    assert "2 machines: 1 in alarm, 1 healthy.\n" in out
+    assert "The label 'OK' was read as 'normal'." in out
 
 
 def test_a_healthy_source_is_the_baseline_of_the_machine_named(plant, capsys):

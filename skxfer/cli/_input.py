@@ -17,6 +17,7 @@ from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
 from skxfer.signal import Recording
 
 MANY_FILES = 1000  # from which processes make up for their start
+HEALTHY_WORDS = ("ok", "good", "baseline")  # a folder so named is no machine
 READING_THREADS = 4  # more would wait for the interpreter, and each holds a waveform
 
 
@@ -48,7 +49,7 @@ class Target:
         self.channel = self.facts["channel"]
         self.machine = options.target_machine or options.machine
         self.labels = {str(recording.label) for source in sources for recording in source}
-        self.labels |= {vars(options).get("healthy", "normal"), *options.label}
+        self.labels |= {vars(options).get("healthy", "normal"), *HEALTHY_WORDS, *options.label}
         self.errors: list[tuple[str, Exception]] = []
 
     @property

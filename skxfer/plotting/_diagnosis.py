@@ -129,11 +129,11 @@ class VelocitySpectrumDisplay(Display):
                 ax.axvline(order * speed, color="0.6", linestyle=":", linewidth=0.8, zorder=0)
                 if order in (1, 10) or speed > highest / (30 if order < 4 or order == 5 else 15):
                     ax.text(order * speed, 1, f"{order}×", transform=top, ha="center", **_TAG)
-        for name, order in forcing.items():
-            if 0 < order * speed < highest:
-                ax.axvline(order * speed, color=COLOURS[3], linestyle="--", linewidth=1, zorder=0)
-                text = f"{plain(name)} {order:g}×"
-                ax.text(order * speed, 0.9, text, transform=top, rotation=90, ha="right", **_TAG)
+        for name, own in forcing.items():
+            if 0 < own * speed < highest:
+                ax.axvline(own * speed, color=COLOURS[3], linestyle="--", linewidth=1, zorder=0)
+                text = f"{plain(name)} {own:g}×"
+                ax.text(own * speed, 0.9, text, transform=top, rotation=90, ha="right", **_TAG)
         ax.legend(**_ABOVE, ncols=2, fontsize="small")
 
 

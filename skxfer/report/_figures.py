@@ -64,7 +64,7 @@ def picture(plot: Plot) -> str:
         height, above = 1.7, 0.47
     # A bare Figure leaves pyplot's state and backend alone.
     figure = require("matplotlib.figure", "plot").Figure(figsize=(width, height), dpi=130)
-    ax = plot.plot(figure.add_axes((0.125, 0, 0.84, 1))).ax_
+    plot.plot(ax := figure.add_axes((0.125, 0, 0.84, 1)))
     if isinstance(plot, EnvelopeDisplay) and ax.get_legend():
         below += 0.05 + ax.get_legend().get_window_extent().height / figure.dpi
     total = height + above + below

@@ -90,7 +90,7 @@ class Measurement:
         """Return frequencies in Hz, and the velocity RMS in mm/s around each.
 
         An acceleration is integrated by dividing it by :math:`2 \\pi f`. Each value sums the power
-        of three resolved bands, so that a line's height is its RMS wherever it falls between them.
+        of four resolved bands, so that a line's height is within some 5% of its RMS.
 
         Parameters
         ----------
@@ -105,7 +105,7 @@ class Measurement:
         centres, power = (edges[1:] + edges[:-1]) / 2, 10 ** (self.levels(edges)[channel] / 10.0)
         if IN_MILLIMETRES[unit][1]:
             power = power / (2 * np.pi * centres) ** 2
-        reach = 1.5 * np.maximum(1 / self.duration, np.diff(edges))
+        reach = 2 * np.maximum(1 / self.duration, np.diff(edges))
         totals = np.r_[0, np.cumsum(power, dtype=float)]
         below, above = np.interp([centres - reach, centres + reach], edges, totals)
         return centres, np.sqrt(np.maximum(above - below, 0))
