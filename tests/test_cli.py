@@ -60,12 +60,12 @@ def plant(tmp_path, monkeypatch):
 
 def test_a_fleet_goes_from_files_to_the_right_order_and_onsets(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    # Rotor faults raise the velocity into zones D and C. The bearings follow, the oldest first.
+    # Unbalance raises the velocity into zone D. The others stay below zone C, the oldest first.
     faults = {
         23: ("unbalance", 9),
-        11: ("misalignment", 11),
         38: ("outer", 4),
         4: ("inner", 8),
+        11: ("misalignment", 11),
         30: ("ball", 12),
     }
     save(simulate_fleet(40, 12, faults=faults, duration=0.6))
