@@ -115,6 +115,18 @@ def power_spectrum(
     return frequencies, power.reshape(samples.shape[:-1] + power.shape[1:])
 
 
+def segment_amplitudes(samples: NDArray, length: int, window: str) -> Iterator[NDArray]:
+    """Yield the amplitude spectra of consecutive segments, as blocks of rows, without 0 Hz.
+
+    This spares `power_spectrum`'s squares. With a taper a sine shows its amplitude, and without
+    one the transform is not scaled.
+    """
+    taper = _taper(window, length, samples.dtype)
+    taper = taper if window == "boxcar" else taper * (2 / taper.sum())
+    for _, _, block in _segment_spectra(_segments(samples, length, length), taper, length):
+        yield np.abs(block).reshape(-1, block.shape[-1])[:, 1:]
+
+
 def _segments(samples: NDArray, length: int, hop: int) -> NDArray:
     """Return a view of shape (n_signals, n_segments, length)."""
     rows = samples.reshape(-1, samples.shape[-1])
@@ -136,12 +148,19 @@ def _segment_spectra(
 ) -> Iterator[tuple[slice, slice, NDArray]]:
     """Yield the signals and segments of each block that fits the cache, and their transforms."""
     n_rows, n_segments, length = segments.shape
+    leak = fft.rfft(taper, n_fft)  # what a mean of 1 adds to each bin
+    is_narrow = np.all(np.abs(leak[2:]) < 1e-5 * np.abs(leak[0]))
+    is_tapered = np.any(taper != 1)
     for rows in row_blocks(n_rows, n_segments * n_fft, CACHE_SIZED):
         for times in row_blocks(n_segments, n_fft, CACHE_SIZED):
-            block = np.array(segments[rows, times], taper.dtype, order="C")
-            block -= np.einsum("rsn->rs", block)[..., None] / length
-            block *= taper
-            yield rows, times, fft.rfft(block, n_fft)
+            block = segments[rows, times].astype(taper.dtype, copy=False)
+            mean = np.einsum("rsn->rs", block)[..., None] / length
+            block = block if is_narrow else block - mean
+            block = np.multiply(block, taper, order="C") if is_tapered else block
+            spectra = fft.rfft(block, n_fft)
+            if is_narrow:  # the mean reaches only two bins, and removing it there saves a pass
+                spectra[..., :2] -= mean * leak[:2]
+            yield rows, times, spectra
 
 
 def _median(power: NDArray) -> NDArray:

@@ -10,15 +10,14 @@ from scipy import fft
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from skxfer._arrays import row_shapes
 from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer._validation import check_count, check_option, check_share
 from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask
 from skxfer.signal._collection import check_duration, map_recordings
 from skxfer.signal._common_rate import CommonRate
 from skxfer.signal._recording import Recording
-from skxfer.signal._spectrum import power_spectrum
-from skxfer.signal.transformers._base import Samples, SignalFilter, Signals
+from skxfer.signal._spectrum import segment_amplitudes
+from skxfer.signal.transformers._base import SignalFilter, Signals
 
 
 def statistical_filter(
@@ -55,7 +54,7 @@ def statistical_filter(
         for x in (signal, reference)
     )
     n_bands = min(n_bands, rows.shape[1] // 2, healthy.shape[1] // 2)
-    moments = [_band_moments([x], x.shape[1], n_bands)[None] for x in (rows, healthy)]
+    moments = [_band_means(_moments([x], x.shape[1]), n_bands)[None] for x in (rows, healthy)]
     index = _distinction_index(*moments)[0]
     return _keep_bins(rows, _bin_mask(index > threshold * index.max(), rows.shape[1]))[0]
 
@@ -174,7 +173,16 @@ class StatisticalFilter(SignalFilter):
             raise ValueError("The labelled rows hold one class at most. Add another class.")
         if self.healthy_label is not None and self.healthy_label not in names:
             raise ValueError(f"healthy_label={self.healthy_label!r} is not among {names}.")
-        moments = self._class_moments(samples, codes)
+        groups = [np.flatnonzero(codes == code) for code in range(len(names))]
+        if isinstance(samples, np.ndarray):
+            by_bin = [_window_moments(samples, group) for group in groups]
+        else:
+            rate = CommonRate.of(samples)
+            map_recordings(lambda r: check_duration(r, rate.n_samples(r), 2), samples)
+            length = min(1024, *map(rate.n_samples, samples))
+            self._top_frequency = rate.sampling_rate / 2
+            by_bin = [_recording_moments([samples[i] for i in g], rate, length) for g in groups]
+        moments = _band_means(np.array(by_bin), self.n_bands)
         pairs = combinations(range(len(names)), 2)
         places = [(a, b) for a, b in pairs if self.healthy_label in (None, names[a], names[b])]
         self.pairs_ = [(names[a], names[b]) for a, b in places]
@@ -187,28 +195,6 @@ class StatisticalFilter(SignalFilter):
             power = moments[:, 1]
             self.mask_ |= np.any(power <= power[:, self.mask_].sum(axis=1, keepdims=True), axis=0)
         return self
-
-    def _class_moments(self, samples: Samples, codes: NDArray) -> NDArray:
-        """Return each class's `_band_moments`. Rows with a negative code are left out."""
-        if isinstance(samples, np.ndarray):
-            length, width = samples.shape[-1], samples[0].size
-
-            def signals(members: NDArray) -> Iterator[NDArray]:
-                return (samples[members[b]] for b in row_blocks(len(members), width, CACHE_SIZED))
-        else:
-            rate = CommonRate.of(samples)
-            map_recordings(lambda r: check_duration(r, rate.n_samples(r), 2), samples)
-            length = min(1024, *map(rate.n_samples, samples))
-            self._top_frequency = rate.sampling_rate / 2
-
-            def signals(members: NDArray) -> Iterator[NDArray]:
-                # As in windows, a recording's gain is no evidence of its class.
-                resampled = (rate.resample(samples[index]) for index in members)
-                return (row_shapes(x) * x.shape[1] ** 0.5 for x in resampled)
-
-        classes = (np.flatnonzero(codes == code) for code in range(codes.max() + 1))
-        n_bands = min(self.n_bands, length // 2)
-        return np.array([_band_moments(signals(members), length, n_bands) for members in classes])
 
     def _transform_windows(self, X: NDArray) -> NDArray:
         return X if self.mask_.all() else _keep_bins(X, _bin_mask(self.mask_, X.shape[-1]))
@@ -234,29 +220,44 @@ def _check_settings(n_bands: int, threshold: float) -> None:
     check_share("threshold", threshold)
 
 
-def _band_edges(n_samples: int, n_bands: int) -> NDArray[np.intp]:
-    """Edges of the bands among the frequency bins above 0 Hz."""
-    return np.arange(n_bands + 1) * (n_samples // 2) // n_bands
-
-
-def _band_moments(signals: Iterable[NDArray], length: int, n_bands: int) -> NDArray:
-    """Return the mean and mean square of the spectral amplitudes, of shape (2, n_bands).
+def _moments(signals: Iterable[NDArray], length: int) -> NDArray:
+    """Return the mean and mean square of the amplitude density, of shape (2, n_bins).
 
     They are taken over every segment of `length` samples in the arrays of `signals`.
     """
-    sums, count = np.zeros((2, length // 2 + 1)), 0
+    sums, count = np.zeros((2, length // 2)), 0
     for X in signals:
-        _, power = power_spectrum(
-            X, segment_length=length, overlap=0, window="boxcar", average=None
-        )
-        power = power.reshape(-1, power.shape[-1])
-        sums[1] += power.sum(axis=0)
-        sums[0] += np.sqrt(power, out=power).sum(axis=0)
-        count += len(power)
-    if length % 2 == 0:
-        sums[:, -1] *= 2**0.5, 2  # a one-sided spectrum has half the power in its last bin
-    edges = _band_edges(length, n_bands)
-    return np.add.reduceat(sums[:, 1:], edges[:-1], axis=1) / (count * np.diff(edges))
+        for amplitude in segment_amplitudes(X, length, "boxcar"):
+            sums += amplitude.sum(axis=0), np.einsum("rb,rb->b", amplitude, amplitude)
+            count += len(amplitude)
+    return sums / [[count * length**0.5], [count * length]]
+
+
+def _window_moments(X: NDArray, rows: NDArray) -> NDArray:
+    blocks = row_blocks(len(rows), X[0].size, CACHE_SIZED)
+    return _moments((X[rows[block]] for block in blocks), X.shape[-1])
+
+
+def _recording_moments(recordings: list[Recording], rate: CommonRate, length: int) -> NDArray:
+    """Average the moments of each channel, on the bins of `length` samples at the common rate."""
+    found = []
+    for recording in recordings:
+        own_length = round(length * recording.sampling_rate / rate.sampling_rate)
+        for channel in recording.channels:
+            moments = _moments([channel], min(own_length, len(channel)))[:, : length // 2]
+            power = moments[1].mean() or 1  # as in windows, gain is no evidence of a class
+            found.append(moments / [[power**0.5], [power]])
+    return np.mean(found, axis=0)
+
+
+def _band_edges(n_bins: int, n_bands: int) -> NDArray[np.intp]:
+    return np.arange(n_bands + 1) * n_bins // n_bands
+
+
+def _band_means(values: NDArray, n_bands: int) -> NDArray:
+    """Average the bins of the last axis in `n_bands` bands, or in one band a bin."""
+    edges = _band_edges(values.shape[-1], min(n_bands, values.shape[-1]))
+    return np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
 
 
 def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
@@ -270,7 +271,7 @@ def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
 
 def _bin_mask(mask: NDArray, n_samples: int) -> NDArray:
     """Spread a mask of bands over the frequency bins above 0 Hz."""
-    return np.repeat(mask, np.diff(_band_edges(n_samples, len(mask))))
+    return np.repeat(mask, np.diff(_band_edges(n_samples // 2, len(mask))))
 
 
 def _keep_bins(X: NDArray, is_kept: NDArray, n_fft: int | None = None) -> NDArray:

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from skxfer._arrays import row_shapes
 from skxfer._validation import check_count, check_option, check_positive
-from skxfer.signal._spectrum import power_spectrum
+from skxfer.signal._spectrum import power_spectrum, segment_amplitudes
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
 
 # 50 dB below the mean power, so that an emptied band cannot dominate distances between logs.
@@ -102,6 +102,9 @@ class SpectrumTransformer(CommonRateTransformer):
 
     def _transform_windows(self, X: NDArray) -> NDArray:
         X = X.reshape(-1, X.shape[-1])
+        if self.scale == "amplitude" and self._segment == X.shape[1]:
+            first, *others = segment_amplitudes(X, self._segment, "hann")
+            return np.vstack([first, *others]) if others else first
         _, power = squared_amplitudes(X, self._segment)
         if self.scale == "power":
             return power
