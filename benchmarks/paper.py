@@ -1,90 +1,90 @@
-"""The MKJDA paper's comparison on its Tasks I to III, its sweeps, an ablation and the solvers.
+"""The MKJDA paper's comparison, noise levels and sweeps, an ablation and the solvers.
 
+Tasks I to III are on CWRU, and the paper's second rig is the Paderborn excerpts in more_rigs/.
 Every method has one setting for all tasks. Target labels are read only to grade.
 """
 
+import argparse
 import warnings
-from collections.abc import Callable
-from functools import partial
+from functools import cache
+from itertools import permutations
 
 import numpy as np
+from rigs import BEARING, domains
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from speed import spectra
 from tasks import Task, noisy, real_tasks
 
-from skxfer import MKJDAClassifier, SpectrumTransformer, StatisticalFilter
+from skxfer import MKJDAClassifier, SpectrumTransformer, StatisticalFilter, cross_domain_validate
 from skxfer.metrics import diagnosis_report
 from skxfer.signal import StatisticsTransformer, WaveletDenoiser, make_windows
 
 TASKS = {"I": "sensor", "II": "severity", "III": "load"}
+METRICS = ("specificity", "precision", "recall", "f")
 SEGMENTS = 112  # of 1,024 samples, from each recording, as in the paper
 NEAREST = KNeighborsClassifier(1)
-PUBLISHED = MKJDAClassifier(NEAREST, n_components=50, regularization=0.1, target_prior="source")
-JDA = clone(PUBLISHED).set_params(kernel="linear", balance=0.5)
+MKJDA = MKJDAClassifier(NEAREST, n_components=50, regularization=0.1, target_prior="source")
+JDA = clone(MKJDA).set_params(kernel="linear", balance=0.5)
 FILTER = StatisticalFilter(healthy_label="normal", remove="all")
-AMPLITUDE = SpectrumTransformer("amplitude", segment_length=None)
-STATISTICS = make_pipeline(FILTER, StatisticsTransformer(), StandardScaler())
 
 
-def short_windows(task: Task, features) -> tuple:
-    """Return the features of the paper's windows, their labels with the marker, and the truth."""
-    windows = make_windows([*task[0], *task[1]], 1024)
-    kept = windows.start * windows.sampling_rate < 1024 * SEGMENTS
-    labels, in_target = windows.labels[kept], windows.recording[kept] >= len(task[0])
-    y = np.where(in_target, "-1", labels)
-    return clone(features).fit_transform(windows.X[kept], y), y, labels[in_target]
+def steps(first, features, model) -> Pipeline:
+    return Pipeline([("filter", first), ("features", features), ("model", model)])
 
 
-def source_only(features, model, task: Task) -> tuple:
-    X, y, truth = short_windows(task, features)
-    return truth, clone(model).fit(X[y != "-1"], y[y != "-1"]).predict(X[y == "-1"])
+def changed(method: Pipeline, **settings) -> Pipeline:
+    return clone(method).set_params(**settings)
 
 
-def adapted(features, model, task: Task) -> tuple:
-    X, y, truth = short_windows(task, features)
-    return truth, clone(model).fit(X, y).transduction_[y == "-1"]
+def on_statistics(model) -> Pipeline:
+    scaled = Pipeline([("statistics", StatisticsTransformer()), ("scaler", StandardScaler())])
+    return steps(FILTER, scaled, model)
 
 
-def default(task: Task, first=StatisticalFilter(), **settings) -> tuple:  # noqa: B008
-    return adapted(make_pipeline(first, SpectrumTransformer()), MKJDAClassifier(**settings), task)
-
-
-def published(task: Task, first=FILTER, **settings) -> tuple:
-    return adapted(make_pipeline(first, AMPLITUDE), clone(PUBLISHED).set_params(**settings), task)
-
-
+PUBLISHED = steps(FILTER, SpectrumTransformer("amplitude", segment_length=None), MKJDA)
+DEFAULT = steps(StatisticalFilter(), SpectrumTransformer(), MKJDAClassifier())
 METHODS = {
-    "SVM": partial(source_only, STATISTICS, SVC()),
-    "neural network": partial(source_only, STATISTICS, MLPClassifier((32,), random_state=0)),
-    "TCA": partial(adapted, STATISTICS, clone(JDA).set_params(max_iter=1)),
-    "JDA": partial(adapted, STATISTICS, JDA),
-    "MKJDA with wavelets": partial(published, first=WaveletDenoiser()),
-    "MKJDA as published": published,
-    "skxfer's default": default,
-}
-ABLATIONS = {
-    "published": published,
-    "  no filter": partial(published, first="passthrough"),
-    "  one kernel": partial(published, kernel_weights=[1]),
-    "  μ = 0.5": partial(published, balance=0.5),
-    "default": default,
-    "  no filter ": partial(default, first="passthrough"),
-    "  one kernel ": partial(default, kernel_weights=[1]),
-    "  μ = 0.5 ": partial(default, balance=0.5),
-    "  published iteration": partial(default, target_prior="source"),
+    "SVM": on_statistics(SVC()),
+    "neural network": on_statistics(MLPClassifier((32,), random_state=0)),
+    "TCA": on_statistics(clone(JDA).set_params(max_iter=1)),
+    "JDA": on_statistics(JDA),
+    "MKJDA with wavelets": changed(PUBLISHED, filter=WaveletDenoiser()),
+    "MKJDA as published": PUBLISHED,
+    "skxfer's default": DEFAULT,
 }
 
 
-def grade(method: Callable, tasks: list[Task]) -> np.ndarray:
-    """Return the mean specificity, precision, recall and F, in percent."""
-    reports = [diagnosis_report(*method(task))["average"] for task in tasks]
-    return 100 * np.mean([list(report.values()) for report in reports], axis=0)
+@cache
+def groups() -> dict[str, list[Task]]:
+    suites = real_tasks()
+    paderborn = list(permutations(domains("paderborn", BEARING), 2))
+    return {name: suites[key] for name, key in TASKS.items()} | {"Paderborn": paderborn}
+
+
+def cwru_tasks() -> list[Task]:
+    return [task for name in TASKS for task in groups()[name]]
+
+
+def report(model, X, y) -> dict[str, float]:
+    return diagnosis_report(y, model.predict(X))["average"]
+
+
+def grade(method: Pipeline, tasks: list[Task], length: int = 1024) -> dict[str, float]:
+    """Return the mean of each of the `METRICS`, in percent."""
+    studies = []
+    for source, target in tasks:
+        windows = make_windows([*source, *target], length)
+        kept = windows.start * windows.sampling_rate < length * SEGMENTS
+        sides = np.where(windows.recording[kept] < len(source), "source", "target")
+        X, y, pairs = windows.X[kept], windows.labels[kept], [("source", "target")]
+        studies.append(cross_domain_validate(method, X, y, sides, pairs=pairs, scoring=report))
+    return {key: 100 * np.mean([study[f"test_{key}"] for study in studies]) for key in METRICS}
 
 
 def row(name: str, values, width: int = 8) -> None:
@@ -115,34 +115,68 @@ def solvers() -> None:
         row(name, [100 * model.score(X[y < 0], truth) for model in models])
 
 
-def main() -> None:
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    suites = real_tasks()
-    groups = [suites[name] for name in TASKS.values()]
-    every = [task for group in groups for task in group]
-    print("Specificity, precision, recall and F on each of Tasks I, II and III")
+def comparison() -> None:
+    print(f"\n{', '.join(METRICS).capitalize()} on each of {', '.join(groups())}")
     for name, method in METHODS.items():
-        row(name, np.concatenate([grade(method, group) for group in groups]), 5)
+        row(name, [v for tasks in groups().values() for v in grade(method, tasks).values()], 5)
+    lengths = 1024, 4096, 8192
+    row("\nPaderborn: recall by length", lengths)
+    for name in ("MKJDA as published", "skxfer's default"):
+        row(name, [grade(METHODS[name], groups()["Paderborn"], n)["recall"] for n in lengths])
 
-    print("\nRecall over all three tasks")
+
+def noise() -> None:
+    levels = -10, -7, -4, 0, 4, 10
+    methods = {
+        "MKJDA as published": PUBLISHED,
+        "skxfer's default": DEFAULT,
+        "  the paper's filter": changed(DEFAULT, filter=FILTER),
+    }
+    for rig, tasks in (("CWRU", cwru_tasks()), ("Paderborn", groups()["Paderborn"])):
+        row(f"\n{rig}: recall by SNR, dB", levels)
+        for name, method in methods.items():
+            row(name, [grade(method, noisy(tasks, snr))["recall"] for snr in levels])
+
+
+def sweeps() -> None:
     for key, values in (("regularization", (0.001, 0.1, 10)), ("n_components", (5, 15, 50, 210))):
-        row(key, map(str, values))
-        for method in (published, default):
-            row(
-                f"  {method.__name__}",
-                [grade(partial(method, **{key: v}), every)[2] for v in values],
-            )
-    levels = {snr: noisy(every, snr) for snr in (-4, 0, 4, 10)}
-    row("SNR, dB", levels)
-    for name in ("JDA", "MKJDA as published", "skxfer's default"):
-        row(f"  {name}", [grade(METHODS[name], tasks)[2] for tasks in levels.values()])
+        row(f"\nRecall by {key}", map(str, values))
+        for name in ("MKJDA as published", "skxfer's default"):
+            variants = (changed(METHODS[name], **{f"model__{key}": value}) for value in values)
+            row(name, [grade(variant, cwru_tasks())["recall"] for variant in variants])
 
-    row("\nAblation: recall", [*TASKS, "-4 dB", "rigs", "healthy"])
-    columns = [*groups, levels[-4], suites["machine"] + suites["other-bearing"]]
-    columns.append([(source, target[:1]) for source, target in every])
-    for name, method in ABLATIONS.items():
-        row(name, [grade(method, tasks)[2] for tasks in columns])
-    solvers()
+
+def ablation() -> None:
+    suites = real_tasks()
+    columns = groups() | {
+        "-4 dB": noisy(cwru_tasks(), -4),
+        "rigs": suites["machine"] + suites["other-bearing"],
+        "healthy": [(source, target[:1]) for source, target in cwru_tasks()],
+    }
+    changes = {
+        "": {},
+        "no filter": {"filter": "passthrough"},
+        "one kernel": {"model__kernel_weights": [1]},
+        "μ = 0.5": {"model__balance": 0.5},
+    }
+    methods = {
+        f"{name} {change}": changed(method, **settings)
+        for name, method in (("published", PUBLISHED), ("default", DEFAULT))
+        for change, settings in changes.items()
+    }
+    methods["default, paper's passes"] = changed(DEFAULT, model__target_prior="source")
+    row("\nAblation: recall", columns, 9)
+    for name, method in methods.items():
+        row(name, [grade(method, tasks)["recall"] for tasks in columns.values()], 9)
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in (comparison, noise, sweeps, ablation, solvers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; default all")
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    for name in parser.parse_args().jobs or jobs:
+        jobs[name]()
 
 
 if __name__ == "__main__":
