@@ -1,6 +1,6 @@
 """The statistical filter: keep the frequency bands that tell conditions apart."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
