@@ -172,3 +172,14 @@ def test_windows_keep_their_channels_together_and_their_rate():
     for step in (SpectrumTransformer(), StatisticalFilter()):
         with pytest.raises(ValueError, match="9000 Hz do not go with those cut at 8000 Hz"):
             step.fit(windows.X, windows.recording).transform(other.X)
+
+
+@pytest.mark.parametrize(
+    "rpm", [700, 2400, np.linspace(900, 1800, 40_000)], ids=["slow", "fast", "run-up"]
+)
+def test_the_envelope_peaks_at_its_order_at_each_recordings_own_speed(rpm):
+    turns = np.cumsum(np.broadcast_to(rpm, 40_000)) / 60 / 10_000
+    modulated = NOISE[:40_000, 0] * (1 + 0.5 * np.cos(2 * np.pi * 5.4 * turns))
+    envelope = EnvelopeTransformer()
+    peaks = envelope.fit_transform([Recording(modulated, 10_000, rpm=rpm)])[0]
+    assert envelope.orders_[peaks > peaks.max() / 2] == pytest.approx(5.4, rel=0.06)

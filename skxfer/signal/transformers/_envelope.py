@@ -1,71 +1,45 @@
-"""The envelope spectrum of windows, in orders of the shaft speed."""
+"""The envelope spectrum as features, in orders of the shaft speed."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
-from scipy.ndimage import uniform_filter1d
 
 from skxfer._validation import check_positive
+from skxfer.signal._angle import at_even_angles
+from skxfer.signal._collection import check_duration
+from skxfer.signal._demodulation import envelope_spectrum
 from skxfer.signal._recording import Recording
-from skxfer.signal._spectrum import power_spectrum
 from skxfer.signal.transformers._base import Samples, SignalTransformer
-from skxfer.signal.transformers._spectrum import LOG_FLOOR, smooth_level
 
-STEPS = 40  # bins an order
-MAX_ORDER = 64
-SEGMENT = 10  # revolutions; slip smears a fault's line over a finer resolution
 SLIP = 0.03
 # Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.
 ORDERS = np.concatenate([np.arange(8, 50) / 20, 2.5 * 1.02 ** np.arange(106)])
 
 
-def envelope_power(rows: NDArray, revolutions: float) -> NDArray:
-    """Return the squared envelope's power at orders ``0, 1 / STEPS, ... MAX_ORDER``."""
-    envelope = _envelope(rows, revolutions)
-    segment = min(2 * MAX_ORDER * SEGMENT, envelope.shape[1])
-    power = power_spectrum(
-        envelope, segment_length=segment, overlap=0.75, n_fft=2 * MAX_ORDER * STEPS
-    )[1]
-    return power + LOG_FLOOR * power.mean(axis=1, keepdims=True) + np.finfo(rows.dtype).tiny
-
-
-def _envelope(rows: NDArray, revolutions: float) -> NDArray:
-    """Return the squared envelope of the whitened rows, at ``2 * MAX_ORDER`` samples a turn."""
-    size = fft.next_fast_len(rows.shape[1], real=True)
-    turns = revolutions * size / rows.shape[1]
-    spectrum = fft.rfft(rows - rows.mean(axis=1, keepdims=True), size)
-    power = spectrum.real**2 + spectrum.imag**2
-    level = power.mean(axis=1, keepdims=True)
-    level[level == 0] = 1
-    # Dividing by the level over one order flattens the tones of shafts and gears. Half of the
-    # broad shape is put back, so that resonances count for more than bands of sensor noise.
-    local = np.abs(uniform_filter1d(power / level, max(9, round(turns) | 1), axis=1)) + LOG_FLOOR
-    spectrum *= np.exp(smooth_level(np.log(local)) / 4) / np.sqrt(local * level * size)
-    analytic = fft.ifft(spectrum, size)
-    ripple = fft.rfft(analytic.real**2 + analytic.imag**2)
-    ripple[:, 0] = 0
-    envelope = fft.irfft(ripple, max(4, round(2 * MAX_ORDER * turns)))
-    return envelope[:, : max(4, round(2 * MAX_ORDER * revolutions))]
-
-
 class EnvelopeTransformer(SignalTransformer):
-    """Envelope spectrum of each window in shaft orders, over its noise floor.
+    """Envelope spectrum of each window or recording in shaft orders, over its noise floor.
 
     A defect strikes a fixed number of times a revolution, so its peaks stay in place when the
-    speed, the sensor or the mounting changes. The window is whitened first, so there is no band
-    to choose. Each value is the highest within 3% of its order, which allows for slip.
+    speed, the sensor or the mounting changes. This is :func:`envelope_spectrum`, averaged over its
+    bands and over segments of ten revolutions, as slip would smear a line at any finer resolution.
+    Each value is the highest within 3% of its order, which allows for slip too.
 
     Parameters
     ----------
     revolutions : float, default=20.0
-        Shaft revolutions a window. For recordings of several speeds, see :func:`measure`.
+        Shaft revolutions a window. A recording uses its own ``rpm``, which may be a profile.
 
     Attributes
     ----------
     orders_ : ndarray of shape (n_features_out,)
-        Order of each output column, from 0.4 to 20.
+        Order of each output column, from 0.4 to 20 for each channel.
+    n_channels_ : int
+        Channels, whose columns stand side by side.
     n_features_in_ : int
-        Columns of `X`.
+        Samples a window. Not set for recordings.
+
+    See Also
+    --------
+    FaultEvidenceTransformer : Columns that mean the same for every type of bearing.
 
     Examples
     --------
@@ -82,23 +56,34 @@ class EnvelopeTransformer(SignalTransformer):
 
     def _learn(self, X: Samples, y: ArrayLike | None) -> None:
         check_positive("revolutions", self.revolutions)
-        self.orders_ = ORDERS.copy()
+        self.orders_ = np.tile(ORDERS, self.n_channels_)
 
     def _transform_windows(self, X: NDArray) -> NDArray:
-        return self._peaks(X.reshape(-1, X.shape[-1]), self.revolutions)
+        return _peaks(X, self.revolutions)
 
     def _transform_recording(self, recording: Recording) -> NDArray:
         if not recording.mean_rpm:
-            raise ValueError("It has no rpm, which EnvelopeTransformer needs.")
-        return self._peaks(recording.channels, recording.duration * recording.mean_rpm / 60)
-
-    def _peaks(self, X: NDArray, revolutions: float) -> NDArray:
-        power = envelope_power(X, revolutions)[:, : 21 * STEPS]
-        edges = np.rint(STEPS * ORDERS[:, None] * [1 - SLIP, 1 + SLIP]).astype(int) + np.arange(2)
-        peaks = np.maximum.reduceat(power, edges.ravel(), axis=1)[:, ::2]
-        # Below the median, which a strong fault's harmonics and sidebands would lift.
-        floor = np.quantile(power, 0.35, axis=1, keepdims=True)
-        return np.sqrt(peaks / floor)
+            raise ValueError("It has no rpm above 0. Give it one; estimate_speed can find it.")
+        revolutions, channels = recording.duration * recording.mean_rpm / 60, recording.channels
+        check_duration(recording, revolutions, 1)
+        if isinstance(recording.rpm, np.ndarray):
+            channels = at_even_angles(channels, recording.rpm)
+        return _peaks(channels, revolutions)
 
     def _names(self) -> list[str]:
-        return [f"envelope_{order:.2f}x" for order in self.orders_]
+        return [f"envelope_{order:.2f}x" for order in ORDERS]
+
+
+def _peaks(X: NDArray, revolutions: float) -> NDArray:
+    """Return the highest amplitude near each of `ORDERS` over the floor, along the last axis."""
+    samples_a_turn = X.shape[-1] / revolutions
+    orders, bands = envelope_spectrum(X, samples_a_turn, max_frequency=40, resolution=0.1)
+    amplitude = bands.mean(axis=-2)[..., : np.searchsorted(orders, 1.1 * ORDERS[-1]) + 1]
+    # Below the median, which a strong fault's harmonics and sidebands would lift.
+    floor = np.quantile(amplitude, 0.35, axis=-1, keepdims=True)
+    ratio = amplitude / np.where(floor > 0, floor, np.inf)
+    # Orders that the sampling rate cannot carry read as the floor.
+    ratio = np.concatenate([ratio, np.ones_like(floor)], axis=-1)
+    edges = np.rint(ORDERS[:, None] * [1 - SLIP, 1 + SLIP] / orders[1]).astype(int) + np.arange(2)
+    edges = np.minimum(edges, amplitude.shape[-1])
+    return np.maximum.reduceat(ratio, edges.ravel(), axis=-1)[..., ::2]

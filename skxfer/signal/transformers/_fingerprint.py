@@ -17,12 +17,11 @@ from skxfer.domains import label_vector, target_mask
 from skxfer.signal._levels import USABLE
 from skxfer.signal._measurement import FRAME_STEP, Measurement, measure
 from skxfer.signal._recording import Recording
+from skxfer.signal.transformers._envelope import ORDERS
 
 VIEWS = ("resonance", "line", "envelope", "rotor")
 LINE_STEP = 4.0  # Hz
 FLOOR = 1e-5  # of the mean power, so that an emptied band cannot rule the distances
-# Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.
-_ORDERS = np.concatenate([np.arange(8, 50) / 20, 2.5 * 1.02 ** np.arange(106)])
 
 
 class FingerprintTransformer(TransformerMixin, BaseEstimator):
@@ -91,7 +90,7 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
         counts = {len(own[0].spectrum) for own in measured}
         self._n_channels = None if self.pool_channels or len(counts) > 1 else counts.pop()
         widths = np.array([self._n_resonances, self._n_lines, 0, 1]) * (self._n_channels or 1)
-        widths[VIEWS.index("envelope")] = len(_ORDERS)
+        widths[VIEWS.index("envelope")] = len(ORDERS)
         self.views_ = [slice(*ends) for ends in pairwise([0, *np.cumsum(widths).tolist()])]
 
         rotor = np.array([self._rotor(own[0]) for own in measured])
@@ -193,8 +192,8 @@ def _envelope(segment: Measurement) -> NDArray:
     """Return the envelope's highest amplitude over its floor within 3% of each order."""
     evidence = segment.evidence
     if evidence.rpm is None:
-        return np.zeros(len(_ORDERS))
+        return np.zeros(len(ORDERS))
     orders = evidence.orders
     smooth = uniform_filter1d(segment.envelope, max(1, round(0.08 / orders[1])))
-    edges = np.searchsorted(orders, (_ORDERS[:, None] * [0.97, 1.03]).ravel())
+    edges = np.searchsorted(orders, (ORDERS[:, None] * [0.97, 1.03]).ravel())
     return np.sqrt(np.abs(np.maximum.reduceat(smooth, edges.clip(0, len(smooth) - 1))[::2]))

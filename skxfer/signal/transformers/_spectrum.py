@@ -47,6 +47,8 @@ class SpectrumTransformer(CommonRateTransformer):
     ----------
     frequencies_ : ndarray of shape (n_features_out,)
         Frequency of each output column. 0 Hz is left out.
+    n_channels_ : int
+        Channels, whose columns stand side by side.
     n_features_in_ : int
         Samples a window. Not set for recordings.
 
@@ -114,7 +116,7 @@ class SpectrumTransformer(CommonRateTransformer):
         if self.scale == "log":
             return logs - logs.mean(axis=1, keepdims=True)
         if self.scale == "lines":
-            return logs - smooth_level(logs)
+            return logs - _smooth_level(logs)
         _, envelope = squared_amplitudes(_envelope(X), self._segment)
         parts = {
             "resonance": _log_spectrum(_pooled(power)),
@@ -139,7 +141,7 @@ def squared_amplitudes(X: NDArray, segment: int, **settings: Any) -> tuple[NDArr
     return frequencies[1:], power[..., 1:]
 
 
-def smooth_level(logs: NDArray) -> NDArray:
+def _smooth_level(logs: NDArray) -> NDArray:
     """Smooth log spectra over about a thirtieth of the band: resonances stay, and lines go."""
     width = max(5, logs.shape[1] // 13 | 1)
     return uniform_filter1d(uniform_filter1d(logs, width, axis=1), width, axis=1)
@@ -157,7 +159,7 @@ def _envelope(rows: NDArray) -> NDArray:
     local_power = uniform_filter1d(np.abs(spectrum) ** 2, max(9, size // 32 | 1), axis=1)
     logs = _log_spectrum(np.abs(local_power))
     # Half of the broad shape is put back, so that resonances count for more than sensor noise.
-    spectrum *= np.exp(smooth_level(logs) / 4 - logs / 2)
+    spectrum *= np.exp(_smooth_level(logs) / 4 - logs / 2)
     return np.abs(fft.ifft(spectrum, size)[:, : rows.shape[1]])
 
 

@@ -33,6 +33,8 @@ class StatisticsTransformer(CommonRateTransformer):
 
     Attributes
     ----------
+    n_channels_ : int
+        Channels, whose columns stand side by side.
     n_features_in_ : int
         Samples a window. Not set for recordings.
 
