@@ -25,6 +25,7 @@ class SpectrumTransformer(CommonRateTransformer):
     centred and has a fixed length, so gain, offset and units drop out.
 
     - ``resonance``: the log spectrum at a quarter of the resolution. It outlasts a change of speed.
+      The level of its lowest tenth is added first, so that valleys of noise count for little.
     - ``line``: ``log(1 + power / local level)``, which keeps the peaks and flattens the dips
       between them. It outlasts a change of sensor or fault size.
     - ``envelope``: the amplitude spectrum of the whitened signal's envelope, up to a sixteenth of
@@ -118,8 +119,9 @@ class SpectrumTransformer(CommonRateTransformer):
         if self.scale == "lines":
             return logs - _smooth_level(logs)
         _, envelope = squared_amplitudes(_envelope(X), self._segment)
+        coarse = _pooled(power)
         parts = {
-            "resonance": _log_spectrum(_pooled(power)),
+            "resonance": _log_spectrum(coarse + np.quantile(coarse, 0.1, axis=1, keepdims=True)),
             "line": np.log1p(np.exp(logs - uniform_filter1d(logs, 33, axis=1))),
             "envelope": np.sqrt(envelope[:, : len(self._parts["envelope"])]),
         }
