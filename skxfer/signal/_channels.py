@@ -42,15 +42,21 @@ class ChannelLayout:
         return replace(recording, signal=signal, unit=units, channel_names=self.names)
 
     def _places(self, recording: Recording) -> list[int]:
-        own, count = recording.channel_names, len(recording.channels)
+        own, count = recording.channel_names or (), len(recording.channels)
+        folded = {name.casefold(): place for place, name in enumerate(own)}
+        found = {
+            name: own.index(name) if name in own else folded[name.casefold()]
+            for name in self.names or ()
+            if name.casefold() in folded
+        }
         # Some formats name the channels of each file differently, which leaves only the position.
-        if own and self.names and not set(own).isdisjoint(self.names):
-            if missing := [name for name in self.names if name not in own]:
+        if found:
+            if missing := [name for name in self.names or () if name not in found]:
                 raise ValueError(
                     f"It lacks the channels {missing}, and has {list(own)}. Give the same "
                     "channel_names to all recordings, or none to match them by position."
                 )
-            return [own.index(name) for name in self.names]
+            return list(found.values())
         if count != len(self.units):
             raise ValueError(
                 f"It has {count} channel(s) where others have {len(self.units)}. Give all "

@@ -50,7 +50,8 @@ def test_channels_are_joined_as_by_hand(transformer):
 @each_transformer
 def test_channels_are_matched_by_name(transformer):
     fitted = clone(transformer).fit([recording("xyz"), recording("yx")])
-    rows = fitted.transform([recording("yx"), recording("xy"), recording("zxy", rate=8000)])
+    capitals = recording("xy", channel_names=["X", "Y"])
+    rows = fitted.transform([recording("yx"), capitals, recording("zxy")])
     assert_allclose(rows, rows[[0, 0, 0]], atol=1e-9)
     assert fitted.get_feature_names_out()[0].startswith("y_")
     for other in (None, ["a", "b"]):  # no name in common, so by position
