@@ -10,7 +10,7 @@ from scipy.ndimage import minimum_filter1d
 
 from skxfer._blocks import row_blocks
 from skxfer._validation import check_positive
-from skxfer.signal._spectrum import power_spectrum
+from skxfer.signal._spectrum import check_signal, power_spectrum
 
 TONE = 6.0  # times the local power, which noise passes in one bin of 400
 MAX_OCTAVES = 5
@@ -73,12 +73,7 @@ def envelope_spectrum(
     >>> float(frequencies[amplitude[0].argmax()].round())
     107.0
     """
-    samples = np.asarray(signal)
-    if samples.dtype.kind not in "fiu" or samples.ndim == 0 or samples.shape[-1] < 2:
-        raise ValueError(
-            "signal must hold at least 2 real numbers along its last axis; "
-            f"got shape {samples.shape} and dtype {samples.dtype}."
-        )
+    samples = check_signal(signal)
     check_positive("sampling_rate", sampling_rate)
     check_positive("max_frequency", max_frequency)
     if resolution is not None:

@@ -72,12 +72,7 @@ def power_spectrum(
     >>> float(frequencies[power.argmax()]), round(float(power.max()), 6)
     (125.0, 2.0)
     """
-    samples = np.asarray(signal)
-    if samples.dtype.kind not in "fiu" or samples.ndim == 0 or samples.shape[-1] < 2:
-        raise ValueError(
-            "signal must hold at least 2 real numbers along its last axis; "
-            f"got shape {samples.shape} and dtype {samples.dtype}."
-        )
+    samples = check_signal(signal)
     check_positive("sampling_rate", sampling_rate)
     check_count("segment_length", segment_length, least=2)
     check_overlap(overlap)
@@ -113,6 +108,17 @@ def power_spectrum(
         power[..., -1] /= 2
     frequencies = fft.rfftfreq(n_fft, 1 / sampling_rate)
     return frequencies, power.reshape(samples.shape[:-1] + power.shape[1:])
+
+
+def check_signal(signal: ArrayLike) -> NDArray:
+    """Return a signal or a batch of them as an array, and refuse anything else."""
+    samples = np.asarray(signal)
+    if samples.dtype.kind not in "fiu" or samples.ndim == 0 or samples.shape[-1] < 2:
+        raise ValueError(
+            "signal must hold at least 2 real numbers along its last axis; "
+            f"got shape {samples.shape} and dtype {samples.dtype}."
+        )
+    return samples
 
 
 def segment_amplitudes(samples: NDArray, length: int, window: str) -> Iterator[NDArray]:
