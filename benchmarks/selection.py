@@ -9,7 +9,7 @@ import timeit
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from itertools import cycle, permutations
+from itertools import cycle, permutations, product
 from time import process_time
 from unittest.mock import patch
 
@@ -36,7 +36,8 @@ from skxfer.signal import FaultEvidenceTransformer, make_windows
 
 CANDIDATES = {"regularization": [0.001, 10], "n_components": [3, 30], "bandwidth": [0.05, 1, 5]}
 UNSEEN_CANDIDATES = {"novelty_threshold": [0, 0.01, 0.5, 0.99, 1], "n_components": [3, 30]}
-MOVED_SHARES = (0.5, 0.67, 0.8, 0.9, 1.0)  # among which the scorers' 0.9 was chosen
+# The share of the way that classes move, and the tolerance. The scorers use 0.9 and 0.25.
+VARIANTS = {f"CSMScorer({m}, {t})": (m, t) for m, t in product((0.5, 0.7, 0.9), (0.25, 1))}
 BETWEEN_RIGS = ["across rigs", "across rigs, orders"]
 PEERS = {
     "skada importance weighted": skada.metrics.ImportanceWeightedScorer(),
@@ -102,9 +103,10 @@ def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) 
     grid = ParameterGrid(UNSEEN_CANDIDATES if unseen else CANDIDATES)
     models = [clone(classifier).set_params(**settings).fit(X, y) for settings in grid]
     scores = {type(s).__name__: [s(m, X, y) for m in models] for s in (CSMScorer(), HTMScorer())}
-    for share in MOVED_SHARES:
-        with patch("skxfer.model_selection._remaining_shift.MOVED_SHARE", share):
-            scores[share] = [CSMScorer()(model, X, y) for model in models]
+    for name, (share, tolerance) in VARIANTS.items():
+        module = "skxfer.model_selection._remaining_shift"
+        with patch.multiple(module, MOVED_SHARE=share, TOLERANCE=tolerance):
+            scores[name] = [CSMScorer()(model, X, y) for model in models]
     wrapped = [ForSkada([("mkjda", m.set_score_request(sample_weight=True))]) for m in models]
     for name, scorer in peers.items():
         with warnings.catch_warnings(action="ignore"):
@@ -119,17 +121,16 @@ def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) 
 
 
 def print_table(table: pd.DataFrame) -> None:
-    """Print mean losses, with the scorer's one constant also chosen without each rig in turn."""
+    """Print mean losses, with the scorer's two constants also chosen without each rig in turn."""
     for rig in table.rig.unique():
-        others = table[~table.rig.isin([rig, *BETWEEN_RIGS])]
-        share = others[list(MOVED_SHARES)].mean().idxmin()
-        table.loc[table.rig == rig, "CSMScorer, each rig left out"] = table[share]
-        print(f"without {rig}: the classes move {share} of the way")
-    table = table.rename(columns={share: f"CSMScorer, moved {share}" for share in MOVED_SHARES})
+        best = table[~table.rig.isin([rig, *BETWEEN_RIGS])][list(VARIANTS)].mean().idxmin()
+        table.loc[table.rig == rig, "CSMScorer, each rig left out"] = table[best]
+        print(f"without {rig}: {best}")
     groups = {"all": table, "within a rig": table[~table.rig.isin(BETWEEN_RIGS)]}
+    groups |= {"whole target": table[table.whole], "half of its classes": table[~table.whole]}
     groups |= dict(list(table.groupby("rig")))
     means = {
-        name: {"searches": len(rows), **rows.mean(numeric_only=True)}
+        name: {"searches": len(rows), **rows.drop(columns=["rig", "whole"]).mean()}
         for name, rows in groups.items()
     }
     print("Points of target accuracy lost against the best candidate (lower is better)")
@@ -188,9 +189,10 @@ def main() -> None:
         return
     classifier = MKJDAClassifier(target_prior="source" if options.published else "estimate")
     rows = [
-        {"rig": rig} | losses(*mix, classifier, PEERS if options.peers else {}, options.unseen)
+        {"rig": rig, "whole": place == 0}
+        | losses(*mix, classifier, PEERS if options.peers else {}, options.unseen)
         for rig, *problem in list(problems(rng))[:: options.every]
-        for mix in class_mixes(*problem, rng, options.unseen)
+        for place, mix in enumerate(class_mixes(*problem, rng, options.unseen))
     ]
     print_table(pd.DataFrame(rows))
 

@@ -13,6 +13,9 @@ N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances a
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
 # tell right labels from the same clusters under other names.
 MOVED_SHARE = 0.9
+# Once the classes have moved, most rows lie within a class's width. If distance counted only beyond
+# that, a candidate would gain by merging two classes, which leaves fewer rivals.
+TOLERANCE = 0.25
 
 
 def whitened_components(features: NDArray, codes: NDArray[np.intp]) -> list[NDArray]:
@@ -50,7 +53,7 @@ def remaining_shift(
     """
     moved = source + MOVED_SHARE * _class_steps(source, codes, target, predicted)[codes]
     return correlation_shift_samples(
-        moved, target, y_source=codes, y_target=predicted, max_samples=None
+        moved, target, y_source=codes, y_target=predicted, tolerance=TOLERANCE, max_samples=None
     )
 
 
@@ -74,6 +77,7 @@ def new_condition_shift(
         target[is_new],
         y_source=np.pad(codes, (0, len(stand_in)), constant_values=-1),
         y_target=predicted[is_new],
+        tolerance=TOLERANCE,
         max_samples=None,
     )
 

@@ -28,7 +28,9 @@ class CSMScorer:
     the way to the rows that are predicted as it::
 
         moved source row = row + 0.9 (mean of the rows predicted as its class - mean of its class)
-        score = -correlation_shift(moved source, target, y_source=labels, y_target=predictions)
+        score = -correlation_shift(
+            moved source, target, y_source=labels, y_target=predictions, tolerance=0.25
+        )
 
     So it is high when the predictions follow the target's own clusters, and give each cluster a
     class that lies near it. Distances are taken on 30 principal components, whitened by the shrunk
@@ -46,7 +48,7 @@ class CSMScorer:
         recordings, and a transformer is fitted on each fold's source rows. For recordings
         outside a Pipeline, ``"auto"`` takes the estimator's own ``transform``, or else those
         spectra.
-    max_samples : int, default=150
+    max_samples : int, default=200
         The most rows used from each domain. The source's largest classes give up rows first.
     random_state : int, default=0
         Picks those rows.
@@ -69,7 +71,7 @@ class CSMScorer:
     """
 
     representation: Any = "auto"
-    max_samples: int = 150
+    max_samples: int = 200
     random_state: int = 0
 
     def __post_init__(self) -> None:
@@ -160,8 +162,8 @@ class HTMScorer(CSMScorer):
     class, and DSM is the :func:`~skxfer.metrics.diversity_shift` of the predictions. A candidate
     calls a row new through ``predict_novelty``, or by a label that the source lacks, such as
     ``"unknown"``. Such rows score well only if they lie together, and apart from every known class.
-    So it prefers the candidate that flags a new condition and nothing else, where
-    :class:`CSMScorer` prefers one that forces it into a class.
+    So it prefers the candidate that flags a new condition and nothing else.
+    :class:`CSMScorer` ignores the flags, and gives the worst value to a row of any other label.
 
     Parameters
     ----------

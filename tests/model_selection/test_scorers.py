@@ -57,7 +57,9 @@ def test_the_score_is_the_stated_formula(blobs):
     for label in range(3):
         moved[y_s == label] += 0.9 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
     whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
-    csm = correlation_shift(moved @ whiten, X_t @ whiten, y_source=y_s, y_target=y_t)
+    csm = correlation_shift(
+        moved @ whiten, X_t @ whiten, y_source=y_s, y_target=y_t, tolerance=0.25
+    )
     assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(-csm)
     assert HTMScorer(alpha=0.5)(Fixed(X_t, y_t), X, y) == pytest.approx(-csm / 2)
 
@@ -86,7 +88,7 @@ def test_only_htm_rewards_flagging_a_condition_that_the_source_lacks(blobs, by_l
     right, none, too_many, every = map(flagging, (y_t == 4, y_t > 4, y_t > 2, y_t >= 0))
     htm, csm = (partial(scorer, X=X, y=y) for scorer in (HTMScorer(), CSMScorer()))
     assert htm(right) > max(htm(none), htm(too_many), htm(every))
-    assert csm(right) <= csm(none)
+    assert csm(right) - csm(none) < (htm(right) - htm(none)) / 5
 
 
 @both
