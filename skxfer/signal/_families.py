@@ -33,9 +33,11 @@ class HarmonicFamily(NamedTuple):
 
     def is_multiple_of(self, other: "HarmonicFamily") -> bool:
         """Tell whether this fundamental is the second or a higher harmonic of another."""
+        if self.frequency < 1.5 * other.frequency:
+            return False
         number = round(self.frequency / other.frequency)
         gap = abs(self.frequency - number * other.frequency)
-        return number > 1 and gap < 2 * (self.error + number * other.error)
+        return gap < 2 * (self.error + number * other.error)
 
 
 def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[HarmonicFamily]:
@@ -171,7 +173,7 @@ class LineSpectra:
         found = map(
             HarmonicFamily._make, zip(*(column.tolist() for column in columns), strict=True)
         )
-        return sorted((own for own in found if own.depth > FAINT), key=lambda own: -own.depth)
+        return sorted((own for own in found if own.depth > 1.5 * FAINT), key=lambda own: -own.depth)
 
 
 @lru_cache(maxsize=32)

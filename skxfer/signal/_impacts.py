@@ -106,7 +106,9 @@ def _named(
         return abs(own.frequency - number * frequency) < hypot(2 * error, 0.004 * own.frequency)
 
     for name, frequency, _ in machine.frequencies("forcing"):
-        if is_multiple_of(frequency) or abs(own.frequency / frequency - 1) < speed_error:
+        # Higher multiples of a slow order, such as a belt's, would cover a race's by chance.
+        is_harmonic = is_multiple_of(frequency) and own.frequency < 3.5 * frequency
+        if is_harmonic or abs(own.frequency / frequency - 1) < speed_error:
             return own._replace(cause="forcing", owner=name)
     is_slow = own.frequency < SLOWEST_IMPACTS * machine.speed
     # At a speed that is not exact a whole order may be chance, unless the shaft modulates too.

@@ -62,8 +62,13 @@ def band_levels(signal: ArrayLike, sampling_rate: float, edges: ArrayLike) -> ND
 def band_power(transform: NDArray, n_samples: int, sampling_rate: float, edges: NDArray) -> NDArray:
     """Return the mean square between the `edges`, from a `padded_transform`."""
     size = 2 * (transform.shape[1] - 1)
-    bins = sampling_rate / size * (np.arange(size // 2 + 2) - 0.5)
-    return rebin(np.square(np.abs(transform)), bins, edges) * (2 / size / n_samples)
+    power = np.square(np.abs(transform))
+    # Whole bins are summed between the edges, and the bin that an edge cuts is shared out.
+    places = np.clip(edges * (size / sampling_rate) + 0.5, 0, power.shape[1] - 1)
+    below = places.astype(int)
+    whole = np.add.reduceat(power, below, axis=1)[:, :-1] * (below[1:] > below[:-1])
+    cut = np.diff(power[:, below] * (places - below))
+    return np.maximum(whole + cut, 0) * (2 / size / n_samples)
 
 
 def rebin(power: NDArray, edges: NDArray, new_edges: NDArray) -> NDArray:

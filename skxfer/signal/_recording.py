@@ -164,7 +164,8 @@ class Recording:
     @property
     def mean_rpm(self) -> float | None:
         """The stated speed as one number, or None."""
-        return None if self.rpm is None else float(np.mean(self.rpm))
+        rpm = self.rpm
+        return None if rpm is None else float(rpm.mean() if isinstance(rpm, np.ndarray) else rpm)
 
 
 def _as_samples(signal: Any) -> NDArray[np.floating]:

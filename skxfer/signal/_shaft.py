@@ -37,6 +37,19 @@ class ShaftSpeed(NamedTuple):
     probability: float = 1.0
 
 
+class _Evidence(NamedTuple):
+    """The log likelihood ratios of some speeds.
+
+    `shaft` is from its harmonics among the tones, and `any_harmonics` the same if they need not
+    include odd ones. `envelope` is from its harmonics there, and `bearing` from a bearing's orders.
+    """
+
+    shaft: NDArray
+    any_harmonics: NDArray
+    envelope: NDArray
+    bearing: NDArray
+
+
 class SpeedModel:
     """Scores shaft speeds against the `tones` of a spectrum and the lines of its envelope.
 
@@ -48,50 +61,50 @@ class SpeedModel:
     ) -> None:
         self.frequency, self.error, score = map(np.concatenate, zip(tones, impacts, strict=True))
         # Only tones are the shaft's own lines. Anything that strikes has harmonics in the envelope.
-        self.is_tone = np.arange(len(score)) < len(tones.score)
+        self.n_tones = len(tones.score)
+        is_tone = np.arange(len(score)) < self.n_tones
         is_real = expit(2 * (score - 5))  # noise reaches 4 somewhere in a long spectrum
         # Hum is no shaft, unless the stated speed or a modulation is at the line frequency.
-        signs = np.append(self.frequency[~self.is_tone & (is_real > 0.5)], stated)
+        signs = np.append(self.frequency[~is_tone & (is_real > 0.5)], stated)
         if np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() > 0.005:
             is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)
         background = np.concatenate([_density(tones.frequency), _density(impacts.frequency)])
         self.weight, self.prominence = is_real / background, is_real * score
-        velocity = (self.is_tone & (is_real > 0.9)) * score / self.frequency
+        velocity = (is_tone & (is_real > 0.9)) * score / self.frequency
         self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
         orders = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
-        self.parts, self.slip = np.hsplit(np.reshape(orders, (-1, 5)), [4])
+        table = np.reshape(orders, (-1, 5))
+        self.parts, self.slip = table[:, :4], table[:, 4:]
         sharpest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
-        self.candidates = (
-            sharpest / np.concatenate([_HARMONICS[:6], self.parts[:, :3].ravel()])
-        ).ravel()
+        divisors = np.concatenate([_HARMONICS[:6], self.parts[:, :3].ravel()])
+        self.candidates = (sharpest / divisors).ravel()
 
     def near(self, lowest: float, highest: float, reach: float = REACH) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
 
         def gap(speeds: NDArray) -> NDArray:
-            return np.abs(speeds / np.clip(speeds, lowest, highest) - 1)
+            return np.abs(speeds / np.minimum(np.maximum(speeds, lowest), highest) - 1)
 
         speeds = self.candidates[gap(self.candidates) <= reach]
         if not len(speeds):
             return None
-        shaft, bearing = self._evidence(speeds)
-        evidence, gaps = shaft + bearing, gap(speeds)
-        close = np.where(gaps < SLIP, evidence + self._is_dominant(speeds), 0)
-        # Beyond slip, a speed must be clear in itself and clearly better than the stated one, for
-        # which even harmonics alone speak too.
-        best = int(evidence.argmax())
-        held = np.where(gaps < SLIP, self._terms(speeds, self.is_tone).sum(axis=1), 0).max()
-        if not (shaft[best] > CLEAR and self._is_dominant(speeds)[best]):
-            held = max(held, close.max())  # a bearing's lines yield only to the shaft's own
+        found, gaps, is_dominant = self._evidence(speeds), gap(speeds), self._is_dominant(speeds)
+        evidence, is_close = found.shaft + found.bearing, gaps < SLIP
+        close, best = is_close * (evidence + is_dominant), int(evidence.argmax())
+        # What holds the stated speed in place. A bearing's lines yield only to the shaft's own.
+        held = np.max(is_close * found.any_harmonics)
+        if not (found.shaft[best] > CLEAR and is_dominant[best]):
+            held = max(held, close.max())
         is_confirmed = gap(np.array(self.dominant)) < SLIP and held > CLEAR
-        if gaps[best] < SLIP or is_confirmed or evidence[best] < max(CLEAR, 1.5 * held):
+        # Beyond slip, a speed must be clear in itself, and clearly better than the stated one.
+        if is_close[best] or is_confirmed or evidence[best] < max(CLEAR, 1.5 * held):
             # Within slip no other family can mislead, and the envelope's lines help too.
-            close += (gaps < SLIP) * self._harmonics(speeds, ~self.is_tone) - 2 * (gaps / SLIP) ** 2
+            close += is_close * found.envelope - 2 * (gaps / SLIP) ** 2
             best = int(close.argmax())
             if close[best] < 1:
                 return None
-        return ShaftSpeed(self._refined(speeds[best]), evidence[best], shaft[best] > CLEAR / 2)
+        return self._speed(speeds, found, best)
 
     def anywhere(self, slowest: float) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
@@ -99,65 +112,57 @@ class SpeedModel:
         speeds = speeds[(speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)]
         if not len(speeds):
             return None
-        shaft, bearing = self._evidence(speeds)
+        found = self._evidence(speeds)
         # Every multiple of the speed, and every family of impacts, has harmonics too. So beyond
         # those that make a speed clear they count for little, and the other signs decide.
-        scores = np.minimum(shaft, CLEAR + (shaft - CLEAR) / 3) + bearing
+        scores = np.minimum(found.shaft, CLEAR + (found.shaft - CLEAR) / 3) + found.bearing
         scores += CLEAR * self._is_dominant(speeds)
         scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
         best = int(scores.argmax())
+        if scores[best] < CLEAR / 2:
+            return None
         rival = scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
-        probability = float(expit(scores[best] - rival))
-        found = ShaftSpeed(
-            self._refined(speeds[best]),
-            shaft[best] + bearing[best],
-            shaft[best] > CLEAR / 2,
-            probability,
-        )
-        return found if scores[best] > CLEAR / 2 else None
+        return self._speed(speeds, found, best, float(expit(scores[best] - rival)))
 
     def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
         return np.abs(self.dominant / speeds - 1) < 0.01
 
-    def _terms(self, speeds: NDArray, is_used: NDArray) -> NDArray:
-        """Return the log likelihood ratio of each harmonic of each speed, among some lines."""
-        ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error, self.weight * is_used)
-        return np.log(1 - _SHOWS + _SHOWS * ratios)
-
-    def _harmonics(self, speeds: NDArray, is_used: NDArray) -> NDArray:
-        """Return each speed's log likelihood ratio from its harmonics."""
-        terms = self._terms(speeds, is_used)
+    def _evidence(self, speeds: NDArray) -> _Evidence:
+        ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error)
+        sides = ratios[..., : self.n_tones], ratios[..., self.n_tones :]
+        terms = np.log(1 - _SHOWS + _SHOWS * [own.max(axis=-1, initial=0) for own in sides])
         # Lines at every second or third harmonic alone are a family of their own, and say nothing
-        # of this speed. So they count no more than the others.
+        # of this speed. So they count no more than the others. And some shafts show no line.
         rest = np.minimum(*(terms @ (_HARMONICS % k > 0) for k in (2, 3)))
-        return np.minimum(terms.sum(axis=1), 2 * rest).clip(0)  # some shafts show no line
+        shaft, envelope = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
 
-    def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray]:
-        """Return each speed's log likelihood ratio from the shaft's lines and a bearing's."""
-        shaft = self._harmonics(speeds, self.is_tone)
         error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
-        ratios = self._ratios(speeds[:, None, None] * self.parts, error, self.weight)
-        terms = np.log1p(ratios / 2)
+        parts = np.log1p(self._ratios(speeds[:, None, None] * self.parts, error).max(axis=-1) / 2)
         # The cage's two lines are one family, and count once.
-        return shaft, (terms[..., :2].sum(axis=2) + terms[..., 2:].max(axis=2)).max(
-            axis=1, initial=0
-        )
+        bearings = parts[..., :2].sum(axis=2) + parts[..., 2:].max(axis=2)
+        return _Evidence(shaft, terms[0].sum(axis=1), envelope, bearings.max(axis=1, initial=0))
 
-    def _ratios(self, expected: NDArray, error: NDArray, weight: NDArray) -> NDArray:
-        """Return the likelihood ratio of a line at each expected frequency."""
-        gaps = np.minimum(((self.frequency - expected[..., None]) / error) ** 2, 50)
-        ratios = np.exp(-0.5 * gaps) * np.minimum(weight / (np.sqrt(2 * np.pi) * error), ONE_LINE)
-        return ratios.max(axis=-1, initial=0)
+    def _ratios(self, expected: NDArray, error: NDArray) -> NDArray:
+        """Return the likelihood ratio that each line gives each expected frequency."""
+        gaps = ((self.frequency - expected[..., None]) / error).astype(np.float32)
+        heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), ONE_LINE)
+        return np.exp(-0.5 * np.minimum(gaps * gaps, 50)) * heights.astype(np.float32)
 
-    def _refined(self, speed: float) -> float:
-        """Return the mean speed of the lines at 1x and 2x. Other families crowd the higher ones."""
+    def _speed(
+        self, speeds: NDArray, found: _Evidence, best: int, probability: float = 1.0
+    ) -> ShaftSpeed:
+        """Refine the best speed by the lines at 1x and 2x. Other families crowd the higher ones."""
+        speed = speeds[best]
         number = np.rint(self.frequency / speed).clip(1, 2)
-        speeds, error = self.frequency / number, self.error / number
-        weight = (np.abs(speeds - speed) < 3 * error + 0.005 * speed) * self.prominence / error
-        return float(speeds @ weight / weight.sum()) if (weight * error).sum() > 5 else speed
+        shown, error = self.frequency / number, self.error / number
+        prominence = (np.abs(shown - speed) < 3 * error + 0.005 * speed) * self.prominence
+        if prominence.sum() > 5:
+            speed = np.average(shown, weights=prominence / error)
+        evidence = found.shaft[best] + found.bearing[best]
+        return ShaftSpeed(float(speed), evidence, found.shaft[best] > CLEAR / 2, probability)
 
 
 def _density(frequency: NDArray) -> NDArray:
     """Return how many lines a Hz are at least as large as each, within an octave of it."""
-    is_near = np.abs(np.log2(frequency[:, None] / frequency)) < 1
-    return np.tril(is_near).sum(axis=1) / (1.5 * frequency)
+    is_near = (frequency < 2 * frequency[:, None]) & (2 * frequency > frequency[:, None])
+    return np.cumsum(is_near, axis=0).diagonal() / (1.5 * frequency)
