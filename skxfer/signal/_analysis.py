@@ -183,7 +183,8 @@ class Analysis:
         if own.evidence < CLEAR and not has_line:
             trials.append((own, 2))
             if 60 * stated < FASTEST:
-                trials.append((self._spectra(60 * stated), 60))
+                _, start = next(segments(replace(self.recording, rpm=3600 * stated)))
+                trials.append((Analysis(start).spectra, 60))
         for spectra, factor in trials:
             if abs(spectra.model.dominant / (factor * stated) - 1) < SLIP:
                 found = spectra.model.near(spectra.model.dominant, spectra.model.dominant, SLIP)

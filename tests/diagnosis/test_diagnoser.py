@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,13 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from skxfer import Diagnoser, HTMScorer, MKJDAClassifier, diagnose
+from skxfer import Diagnoser, HTMScorer, MKJDAClassifier, SpectrumTransformer, diagnose
 from skxfer.datasets import simulate_domain
 from skxfer.model_selection import TransductiveSplit
+from skxfer.signal import FingerprintTransformer
 
 CLASSES = ["normal", "inner", "outer", "ball"]
 SOURCE = simulate_domain(duration=2)
@@ -130,3 +133,61 @@ def test_labels_from_pandas_with_gaps(y):
     )
     assert model.predict(TARGET).tolist() == y
     assert model.diagnose(TARGET).recordings[0].status == "healthy"
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy"])
+@pytest.mark.parametrize("y", [CLASSES, [0, 1, 2, 3]])
+def test_scikit_learns_scorers_work(scoring, y):
+    model = Diagnoser(healthy_label=y[0])
+    scores = cross_val_score(
+        model, SOURCE + TARGET, y * 2, cv=2, scoring=scoring, error_score="raise"
+    )
+    assert scores == pytest.approx([float(scoring == "accuracy")] * 2, abs=0.1)
+
+
+def test_what_is_no_class_among_numbers_is_minus_one():
+    model = Diagnoser(healthy_label=0).fit(SOURCE, [0, 1, 2, 3])
+    assert model.predict([TARGET[2], LATER[-1]]).tolist() == [2, -1]
+
+
+@pytest.mark.parametrize("base", [None, str, int])
+def test_labels_may_be_members_of_an_enum(base):
+    values = CLASSES if base is str else range(4)
+    members = list(
+        Enum("State", dict(zip(map(str.upper, CLASSES), values, strict=True)), type=base)
+    )
+    source = [replace(r, label=member) for r, member in zip(SOURCE, members, strict=True)]
+    result = diagnose(source, [*TARGET, LATER[-1]])
+    assert all(v.label is m for v, m in zip(result.recordings, members, strict=False))
+    assert [v.status for v in result.recordings] == ["healthy", *["alarm"] * 3, "unjudged"]
+    assert result.diagnoser.score(source) == 1
+    assert result.diagnoser.predict_proba(TARGET).shape == (4, 4)
+
+
+def test_the_likeness_is_a_pipeline_that_runs_on_recordings(model):
+    pipeline = model.likeness_[None, None]
+    assert [type(step) for step in pipeline] == [FingerprintTransformer, MKJDAClassifier]
+    assert model.classes_[pipeline.predict(TARGET)].tolist() == CLASSES
+    assert_allclose(model.transform(TARGET), pipeline[0].transform(TARGET), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        {"features": SpectrumTransformer()},
+        {"features": FingerprintTransformer(max_frequency=2000)},
+        {"classifier": LogisticRegression(C=100)},
+    ],
+    ids=str,
+)
+def test_each_step_of_the_likeness_can_be_replaced(steps):
+    model = Diagnoser(**steps).fit(SOURCE + TARGET)
+    assert model.predict(TARGET).tolist() == CLASSES
+    for name, step in steps.items():
+        assert model.likeness_[None][name].get_params() == step.get_params()
+
+
+def test_a_source_teaches_orders_that_no_bearing_states():
+    source, target = ([replace(r, fault_orders=None) for r in side] for side in (SOURCE, TARGET))
+    assert Diagnoser().fit(source + target).predict(target).tolist() == CLASSES
+    assert diagnose(source[:2], target[2:3]).recordings[0].label == "unknown"

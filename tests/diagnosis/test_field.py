@@ -1,0 +1,118 @@
+"""Machines on which several things strike, and recorders that fail."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skxfer import Diagnoser, FaultOrders, Recording, diagnose
+from skxfer.datasets import simulate_domain
+from skxfer.signal import BEARINGS
+
+HEALTHY, INNER, OUTER = (
+    replace(r, label=None) for r in simulate_domain(["normal", "inner", "outer"], machine=2)
+)
+
+
+def verdict(recording, baseline=()):
+    model = Diagnoser().fit([replace(r, label="normal", machine="m") for r in baseline])
+    return model.diagnose([replace(recording, machine="m")]).recordings[0]
+
+
+def with_impacts(recording, order, seed=0, is_locked=False):
+    """Add impacts of something else, at an order of the recording's true speed."""
+    period = 60 * recording.sampling_rate / verdict(recording).rpm / order
+    n, rng = len(recording.signal), np.random.default_rng(seed)
+    count = int(n / period) - 2
+    strikes = np.zeros(n)
+    # Something that slips is out of step for good, and what the shaft drives is not.
+    errors = rng.normal(0, 0.02, count) if is_locked else np.cumsum(rng.normal(0, 0.005, count))
+    strikes[(period * (1 + np.arange(count) + errors)).astype(int)] = 1
+    ring = np.convolve(strikes, np.exp(-np.arange(40) / 8) * np.sin(np.arange(40) * 1.2))[:n]
+    return replace(recording, signal=recording.signal + ring * recording.signal.std() / ring.std())
+
+
+@pytest.mark.parametrize("order", [2.1, 4.15, 6.2, 9.3, 14.6])
+def test_other_impacts_neither_hide_a_fault_nor_make_one_nor_move_the_speed(order):
+    found = verdict(with_impacts(OUTER, order))
+    assert (found.label, found.rpm) == ("outer", pytest.approx(1800, rel=0.012))
+    found = verdict(with_impacts(HEALTHY, order))
+    assert (found.label, found.status) == ("unknown", "alarm")
+    assert found.findings[0].order == pytest.approx(order, rel=0.005)
+
+
+def test_impacts_that_the_baseline_had_are_no_fault():
+    baseline = [with_impacts(HEALTHY, 6.2)]
+    assert verdict(with_impacts(HEALTHY, 6.2, seed=1), baseline).label == "normal"
+    assert verdict(with_impacts(OUTER, 6.2, seed=1), baseline).label == "outer"
+    assert verdict(with_impacts(HEALTHY, 7.9), baseline).status == "alarm"
+
+
+def test_a_pumps_vanes_are_no_inner_race():
+    pump = with_impacts(replace(HEALTHY, fault_orders=BEARINGS["6203"]), 5, is_locked=True)
+    assert verdict(pump).label == "inner"
+    assert verdict(replace(pump, forcing_orders={"vanes": 5})).label == "normal"
+
+
+def test_a_finding_names_its_bearing_and_channel():
+    other = FaultOrders(outer=6.23, inner=8.77, ball=5.72, cage=0.415)
+    both = replace(
+        INNER,
+        signal=np.c_[HEALTHY.signal, INNER.signal],
+        channel_names=["H", "V"],
+        fault_orders={"NDE": other, "DE": BEARINGS["6205"]},
+    )
+    found = verdict(both)
+    assert [(f.part, f.bearing, f.channel) for f in found.findings] == [("inner", "DE", "V")]
+    assert "channel V" in found.reason
+    assert "bearing DE" in found.reason
+
+
+def test_a_speed_channel_that_the_signal_contradicts_clears_nothing():
+    found = verdict(replace(HEALTHY, rpm=np.full(48_000, 1600.0)))
+    assert (found.status, found.rpm) == ("unjudged", 1600)
+    assert "the signal points to 1," in found.reason
+
+
+@pytest.mark.parametrize("value", [9.9e37, -1e308, 1e6])
+@pytest.mark.filterwarnings("error")
+def test_an_overloaded_sample_is_bridged(value):
+    for recording, label in ((HEALTHY, "normal"), (OUTER, "outer")):
+        signal = recording.signal.copy()
+        signal[1234] = value
+        sound = replace(recording, unit="g")
+        found = verdict(replace(sound, signal=signal), [replace(HEALTHY, unit="g")])
+        assert (found.label, "1 overloaded sample" in found.reason) == (label, True)
+        assert found.velocity_rms == pytest.approx(verdict(sound).velocity_rms, rel=0.01)
+        assert signal[1234] == value
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_dropouts_are_bridged(is_held):
+    for recording, label in ((HEALTHY, "normal"), (INNER, "inner")):
+        signal = recording.signal.copy()
+        for start in (3000, 11_000, 30_000, 41_000):
+            signal[start : start + 960] = signal[start] * is_held
+        found = verdict(replace(recording, signal=signal), [HEALTHY])
+        assert (found.label, "lost 8.0% of its samples" in found.reason) == (label, True)
+
+
+def test_a_coarse_converter_has_no_dropouts():
+    counts = np.round(HEALTHY.signal / HEALTHY.signal.std())
+    assert "lost" not in verdict(replace(HEALTHY, signal=counts)).reason
+
+
+def test_a_dead_channel_does_not_mislead_the_likeness():
+    source = simulate_domain(machine=2, n_channels=2)
+    half = [replace(r, signal=r.signal * [0, 1], label=None) for r in source]
+    assert [v.label for v in diagnose(source, half).recordings] == [r.label for r in source]
+
+
+def test_memory_follows_the_input():
+    signal = np.random.default_rng(0).normal(size=(400_000, 24))
+    tracemalloc.start()
+    diagnose([], [Recording(signal, 10_000, rpm=60)])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * signal.nbytes
