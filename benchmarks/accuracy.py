@@ -1,6 +1,7 @@
 """The accuracy of `diagnose`: shifts, class mixes, unseen faults, anchors and confidence.
 
-Accuracy is the share of windows labelled rightly, averaged over a target's recordings.
+Accuracy is the share of right verdicts, averaged over tasks. Without adaptation, the same evidence
+is weighed with the likeness that the source alone gives.
 """
 
 import argparse
@@ -8,7 +9,7 @@ from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
-from rigs import disturbed, machines
+from rigs import disturbed, listed, machines, with_impacts
 from sklearn.metrics import roc_auc_score
 from tasks import (
     Domain,
@@ -46,10 +47,7 @@ def report(name: str, tasks: list[tuple]) -> None:
     scores, verdicts, invented = [], [], 0
     for task in tasks:
         pairs = run(*task)
-        shares = [
-            [np.mean(w == r.label) for w in (v.window_labels, v.baseline_window_labels)]
-            for r, v in pairs
-        ]
+        shares = [(v.label == r.label, v.baseline_label == r.label) for r, v in pairs]
         scores.append(100 * np.mean(shares, axis=0))
         verdicts += [(v.label == r.label, v.label == "unknown") for r, v in pairs]
         invented += sum(
@@ -71,14 +69,25 @@ def one_rig_pairs() -> list[Task]:
     ]
 
 
+def neighbours(labels: tuple[str, ...]) -> list[Task]:
+    """Return ADI's tasks between two loads, or two speeds that differ twofold at most."""
+    sides = [[r for r in own if r.label in labels] for own in machines()["adi", "adi"].values()]
+    return [(a, b) for a, b in permutations(sides, 2) if 0.5 <= a[0].rpm / b[0].rpm <= 2]
+
+
 def shifts() -> None:
     others = {
         "severity, 2 and 3 hp": severity_tasks(load=2) + severity_tasks(load=3),
         "severity, from the far sensor": severity_tasks(load=2, sensor="FE"),
         "simulated": simulated_tasks(),
         "Paderborn": paderborn_tasks(),
+        "Paderborn's excerpts": list(
+            permutations(listed("more_rigs")["paderborn", "paderborn"].values(), 2)
+        ),
+        "ADI's bearings": neighbours(("normal", "inner", "outer", "ball")),
+        "ADI's rotor": neighbours(("normal", "unbalance", "misalignment")),
     }
-    for name in ("sensor", "severity", "load", "speed", "machine"):
+    for name in ("severity", "machine"):
         others[f"{name}, without speeds"] = [
             tuple([replace(r, rpm=None) for r in side] for side in task)
             for task in real_tasks()[name]
@@ -140,8 +149,8 @@ def unseen() -> None:
         for source, target in tasks:
             for r, v in zip(target, diagnose(source, unlabelled(target)).recordings, strict=True):
                 is_new = r.label not in {known.label for known in source}
-                new += [is_new] * len(v.window_is_novel)
-                flagged += list(v.window_is_novel)
+                new.append(is_new)
+                flagged.append(v.label not in {known.label for known in source})
                 healthy += is_new and v.label == "normal"
         far = "" if all(new) else f"FAR {100 * false_alarm_rate(new, flagged):.1f}%  "
         mar = 100 * missing_alarm_rate(new, flagged)
@@ -178,16 +187,24 @@ def plant() -> None:
         "no speed": lambda r, i: replace(r, rpm=None),
         "white noise at 0 dB": lambda r, i: disturbed(r, np.random.default_rng(i))[0],
         "knocks": lambda r, i: disturbed(r, np.random.default_rng(i))[1],
+        "other impacts": lambda r, i: with_impacts(r, np.random.default_rng(i)),
+        "no bearing stated": lambda r, i: replace(r, fault_orders=None),
     }
     every = [
         r
-        for (rig, _), conditions in machines().items()
+        for (rig, _), conditions in (machines() | listed("more_rigs")).items()
         for group in conditions.values()
         for r in group[:: 3 if rig == "ims" else 1]
-        if r.fault_orders and rig != "femto" and r.label in ("normal", "outer", "inner")
+        if r.fault_orders and rig != "femto"
     ]
+    races = [r for r in every if r.label in ("normal", "outer", "inner")]
     for name, way in ways.items():
-        report(f"health and races, {name}", [([], [way(r, i)]) for i, r in enumerate(every)])
+        for kind, own in (
+            ("healthy", [r.label == "normal" for r in races]),
+            ("races", [r.label != "normal" for r in races]),
+        ):
+            report(f"{kind}, {name}", [([], [way(r, i)]) for i, r in enumerate(races) if own[i]])
+    report("balls, stated speed", [([], [r]) for r in every if r.label == "ball"])
     before, after = [], []
     for conditions in machines().values():
         life = next(iter(conditions.values()))

@@ -80,34 +80,33 @@ def jobs(duration: float, folder: Path) -> dict[str, Callable]:
 
 def envelope_spectra(recordings: list) -> None:
     for recording in recordings:
-        welch(np.abs(hilbert(recording.signal)))
+        welch(np.abs(hilbert(recording.channels)), nperseg=8192)
 
 
 def against_one_envelope_spectrum() -> None:
-    source = simulate_domain(machine=7, duration=1)
-    short = [r for k in range(100) for r in simulate_domain(machine=8, duration=1, random_state=k)]
+    short = [r for k in range(100) for r in simulate_domain(machine=8, duration=2, random_state=k)]
     long = [simulate_domain(machine=m, duration=60, sampling_rate=25_600) for m in (7, 8)]
     cases = {
         "real, two rigs": (cwru(load=0), hit(600)),
         "real, one rig": (cwru(load=0), cwru(load=2)),
         "8 of 60 s": long,
-        "400 of 1 s": (source, short),
+        "400 of 2 s": ([], short),
     }
-    print("diagnose over welch(abs(hilbert(x))), on every core and on one")
+    print("diagnose over welch(abs(hilbert(x)), nperseg=8192), on every core and on one")
     for name, (source, target) in cases.items():
-        peer = seconds(partial(envelope_spectra, source + target), 5)
-        own = [seconds(partial(diagnose, source, target, n_jobs=n), 5) for n in (-1, 1)]
+        peer = seconds(partial(envelope_spectra, source + target), 3)
+        own = [seconds(partial(diagnose, source, target, n_jobs=n), 3) for n in (-1, 1)]
         print(f"{name:20}{own[0] / peer:6.2f}{own[1] / peer:6.2f}   ({1000 * peer:.0f} ms)")
 
 
 def main() -> None:
     against_one_envelope_spectrum()
     times: dict[str, list[float]] = {}
-    for duration in (2, 200):
+    for duration in (2, 60):
         with tempfile.TemporaryDirectory() as folder:
             for name, job in jobs(duration, Path(folder)).items():
                 times.setdefault(name, []).append(1000 * seconds(job, 3))
-    print(f"{'ms, on 8 simulated recordings of':34}{'2 s':>9}{'200 s':>9}")
+    print(f"{'ms, on 8 simulated recordings of':34}{'2 s':>9}{'60 s':>9}")
     for name, (small, large) in times.items():
         print(f"{name:34}{small:9.1f}{large:9.1f}")
 

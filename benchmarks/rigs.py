@@ -134,6 +134,19 @@ def disturbed(recording, rng):
     return [replace(recording, signal=signal.T) for signal in (noisy, knocked)]
 
 
+def with_impacts(recording, rng):
+    """Return it with regular impacts of half its power, at a random order from 1.5 to 12."""
+    rows, rate = recording.channels, recording.sampling_rate
+    period = 60 * rate / recording.rpm / rng.uniform(1.5, 12)
+    places = np.cumsum(rng.normal(period, period / 200, int(rows.shape[1] / period))).astype(int)
+    strikes = np.bincount(places, minlength=rows.shape[1])[: rows.shape[1]]
+    pole = np.exp((-1000 + 2j * np.pi * rng.uniform(1000, 4000)) / rate)
+    ring = lfilter([1, 0, -1], np.poly([pole, pole.conjugate()]).real, strikes)
+    return replace(
+        recording, signal=(rows + np.outer(rows.std(axis=1), ring / ring.std()) / 2**0.5).T
+    )
+
+
 def window_features(task: Task, rng: np.random.Generator) -> tuple[dict, np.ndarray, np.ndarray]:
     """Return four kinds of features of a task's windows, their classes, and which are the target's.
 

@@ -216,7 +216,7 @@ def _name_lines(record: Record, lines: list[Line], machine: Kinematics) -> list[
                 for f in expected
             ]
             found = [max(own, key=lambda line: line.velocity) for own in matches if own]
-            added = sum(10 ** ((line.velocity - top + line.margin / 2) / 10) for line in found)
+            added = sum(10 ** ((line.velocity - top + line.rise / 2) / 10) for line in found)
             if found:
                 options.append((added * len(found) / len(expected), signature, owner, found))
     if options:

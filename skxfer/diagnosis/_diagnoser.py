@@ -53,7 +53,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         The healthy class as the recordings spell it.
     likeness_ : dict of Pipeline
         The fitted `features` and `classifier`: under None as the source alone teaches them, and
-        under each ``(machine, point)`` as adapted to it. Empty without two labelled classes.
+        under each ``(machine, point)`` as adapted to it. They predict the position of a class
+        among the source's sorted labels. Empty without two labelled classes.
     notes_ : list of str
         The labelled recordings that were left out, and other labels that may be mistakes.
 
@@ -212,6 +213,10 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
                 f"{count} of {len(judgements)} recordings have no fault orders, so no part of "
                 "their bearing can be named from its impacts."
             )
+        if count := sum(
+            bool(v.iso_class and not v.zone and v.status == "healthy") for v in verdicts
+        ):
+            notes.append(f"{count} recordings have an ISO group but no unit, and so no zone.")
         return Diagnosis(verdicts, transfer, notes, self)
 
     def score(self, X: Any, y: ArrayLike | None = None) -> float:

@@ -25,7 +25,7 @@ from skxfer.signal import FingerprintTransformer, Measurement
 # Log odds of one machine: a constant, and the weights of the best correlation of the resonances and
 # of the lines. ``benchmarks/decision.py`` fits them.
 SAME_MACHINE = (-3.4, 6.7, 13.8)
-BESIDE = 2.0  # more, if all that was fitted beside the segment is surely of that machine
+BESIDE = 3.0  # more, if all that was fitted beside the segment is surely of that machine
 MOST_TRUST = 0.95  # so that clear impacts outweigh any likeness
 OTHER_SPEED = 1.1  # more than slip and a nominal speed's error
 MAX_SEGMENTS, MAX_RECORDS = 8, 200  # in a fit: of one recording, and of one point
@@ -65,14 +65,14 @@ class Layout(NamedTuple):
 class Fit:
     """A classifier, and the fingerprints that it was fitted on.
 
-    Those that `is_trusted` are surely of the source's machine, as is `share_trusted` of the target.
+    Those that `is_trusted` are surely of the source's machine. `mean_trust` is that of the target's.
     """
 
     classifier: Any
     prints: NDArray
     is_trusted: NDArray[np.bool_]
     is_novel: NDArray[np.bool_]
-    share_trusted: float = 0.0
+    mean_trust: float = 0.0
 
 
 class Source:
@@ -119,7 +119,7 @@ class Source:
     def trust(self, prints: NDArray, fit: Fit) -> NDArray:
         """Return the probability that each fingerprint is of the source's machine."""
         odds = self.correlations(prints, fit.prints[fit.is_trusted]) @ SAME_MACHINE[1:]
-        return MOST_TRUST * expit(SAME_MACHINE[0] + odds + BESIDE * fit.share_trusted)
+        return MOST_TRUST * expit(SAME_MACHINE[0] + odds + BESIDE * fit.mean_trust)
 
     def adapted(self, target: Sequence[Record], anchors: Sequence[int]) -> Fit:
         """Fit to one point. `anchors` holds each record's class, or -1."""
@@ -142,7 +142,7 @@ class Source:
         is_novel, is_trusted = classifier.predict_novelty(X) & (known < 0), trust > 0.9
         # A fault can change a spectrum past knowing, but it keeps the lines of that day's others.
         flags = np.r_[own.is_trusted, is_trusted], np.r_[own.is_novel, is_novel]
-        return Fit(classifier, np.concatenate([own.prints, prints]), *flags, is_trusted.mean())
+        return Fit(classifier, np.concatenate([own.prints, prints]), *flags, trust.mean())
 
     def resemblances(self, segments: Sequence[Segment], fit: Fit) -> list[Resemblance]:
         """Liken each segment. It is novel if the nearest one in the fit was."""

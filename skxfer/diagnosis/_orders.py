@@ -9,7 +9,7 @@ from skxfer.diagnosis._record import Record
 from skxfer.diagnosis._verdict import Finding
 from skxfer.signal import Evidence, Impacts, Measurement
 
-SOUND = 0.05  # the depth of a sound bearing's impacts, from which sizes count
+HEALTHY_DEPTH = 0.05  # of a healthy bearing's impacts; sizes count from it
 GROWN = 1.5  # times its depth in the baseline, at which a family is no longer the usual one
 BURSTS, HUMP = 0.45, 0.25  # the log ratios at which bursts, and a ball as their cause, are even
 _NAMES = {"outer": "outer-race", "inner": "inner-race"}
@@ -42,7 +42,10 @@ def find_impacts(record: Record, segment: Measurement, usual: Sequence[Evidence]
         # A part is named only as surely as the speed is known.
         named = [own for own in found if own.part != "impacts"]
         found = [_scaled(own, 1 - doubt) if own in named else own for own in found]
-        found += [replace(own, part="impacts", text="there are regular impacts") for own in named]
+        found += [
+            replace(own, part="impacts", order=None, bearing=None, text="there are regular impacts")
+            for own in named
+        ]
     return found
 
 
@@ -63,7 +66,7 @@ def _usual_depth(impacts: Impacts, evidence: Evidence, usual: Sequence[Evidence]
 
 
 def _finding(record: Record, evidence: Evidence, impacts: Impacts, probability: float) -> Finding:
-    size = 20 * log10(max(impacts.depth, SOUND) / SOUND)
+    size = 20 * log10(max(impacts.depth, HEALTHY_DEPTH) / HEALTHY_DEPTH)
     order = impacts.frequency * 60 / evidence.rpm if evidence.rpm else None
     channel = record.channel(impacts.channel) if len(record.units) > 1 else None
     text = f"impacts at {order:.2f}x" if order else f"impacts at {impacts.frequency:.1f} Hz"

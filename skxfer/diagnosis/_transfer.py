@@ -52,7 +52,7 @@ class Transfer:
         """What the figures mean for the verdicts."""
         if self.csm < CLOSE:
             text = "The source is close to this target, and verdicts from so near are seldom wrong."
-        elif self.csm < FAR:
+        elif self.csm < FAR or self.trust > 0.5:
             text = "The shift is moderate. Most verdicts will be right; check the doubtful ones."
         else:
             text = (

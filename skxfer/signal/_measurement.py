@@ -120,8 +120,9 @@ def measure(recording: Recording) -> list[Measurement]:
     Parameters
     ----------
     recording : Recording
-        Of 32 samples or more. A long one is cut into segments of 128 to 256 revolutions, so that
-        a fault that starts late has one to itself, and memory does not grow with the length.
+        Of 32 samples or more. A long one is cut into segments of 128 to 256 revolutions, or of 16
+        to 32 s if it states no speed. A fault that starts late then has one to itself, and memory
+        does not grow with the length.
 
     Returns
     -------
