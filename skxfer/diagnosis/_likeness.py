@@ -65,7 +65,7 @@ class Layout(NamedTuple):
 class Fit:
     """A classifier, and the fingerprints that it was fitted on.
 
-    Those that `is_trusted` are surely of the source's machine. `mean_trust` is that of the target's.
+    Those that `is_trusted` are surely of the source's machine. `mean_trust` is the target's.
     """
 
     classifier: Any

@@ -80,7 +80,7 @@ class Spectra:
     def speed(self) -> ShaftSpeed | None:
         """The speed that the lines show, near the stated one if there is one."""
         if not self.recording.mean_rpm:
-            return self.model.anywhere(self.slowest)
+            return self.model.anywhere(self.slowest, self.envelopes.families)
         if self.scale < self.slowest:
             return None
         if self.profile is None or isinstance(self.recording.rpm, np.ndarray):
@@ -91,7 +91,7 @@ class Spectra:
     @property
     def slowest(self) -> float:
         """The lowest speed whose harmonics the segment is long enough to part."""
-        return 7 / self.recording.duration
+        return 8 / self.recording.duration
 
     @property
     def sharpness(self) -> float:

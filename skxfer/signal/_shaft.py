@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from skxfer.signal._bearing import FaultOrders
-from skxfer.signal._families import Lines
-from skxfer.signal._signatures import LINE_FREQUENCIES, is_mains
+from skxfer.signal._families import HarmonicFamily, Lines
+from skxfer.signal._signatures import LINE_FREQUENCIES, RACE_DEPTH, is_mains
 
 SLOWEST, FASTEST = 25 / 60, 24_000 / 60  # Hz
 SLIP, REACH = 0.03, 0.2  # by which a stated speed may be out and still be right, and be moved
@@ -106,9 +106,12 @@ class SpeedModel:
                 return None
         return self._speed(speeds, found, best)
 
-    def anywhere(self, slowest: float) -> ShaftSpeed | None:
+    def anywhere(self, slowest: float, families: list[HarmonicFamily]) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
-        speeds = self.candidates
+        # Deep impacts are likelier a stated race's than anything else's.
+        deep = np.array([own.frequency for own in families[:6] if own.depth > RACE_DEPTH])
+        of_races = (deep[:, None, None] / self.parts[:, :2]).ravel()
+        speeds = np.concatenate([self.candidates, of_races])
         speeds = speeds[(speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)]
         if not len(speeds):
             return None
@@ -117,12 +120,16 @@ class SpeedModel:
         # those that make a speed clear they count for little, and the other signs decide.
         scores = np.minimum(found.shaft, CLEAR + (found.shaft - CLEAR) / 3) + found.bearing
         scores += CLEAR * self._is_dominant(speeds)
+        scores += 2 * CLEAR * np.any(np.abs(speeds[:, None] / of_races - 1) < 0.01, axis=1)
         scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
         best = int(scores.argmax())
         if scores[best] < CLEAR / 2:
             return None
         rival = scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
-        return self._speed(speeds, found, best, float(expit(scores[best] - rival)))
+        speed = self._speed(speeds, found, best)
+        # Without the shaft's own lines, any family could be taken for any of a bearing's orders.
+        most = 1.0 if speed.is_exact else 0.4
+        return speed._replace(probability=min(most, float(expit(scores[best] - rival))))
 
     def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
         return np.abs(self.dominant / speeds - 1) < 0.01
@@ -148,9 +155,7 @@ class SpeedModel:
         heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), ONE_LINE)
         return np.exp(-0.5 * np.minimum(gaps * gaps, 50)) * heights.astype(np.float32)
 
-    def _speed(
-        self, speeds: NDArray, found: _Evidence, best: int, probability: float = 1.0
-    ) -> ShaftSpeed:
+    def _speed(self, speeds: NDArray, found: _Evidence, best: int) -> ShaftSpeed:
         """Refine the best speed by the lines at 1x and 2x. Other families crowd the higher ones."""
         speed = speeds[best]
         number = np.rint(self.frequency / speed).clip(1, 2)
@@ -159,7 +164,7 @@ class SpeedModel:
         if prominence.sum() > 5:
             speed = np.average(shown, weights=prominence / error)
         evidence = found.shaft[best] + found.bearing[best]
-        return ShaftSpeed(float(speed), evidence, found.shaft[best] > CLEAR / 2, probability)
+        return ShaftSpeed(float(speed), evidence, found.shaft[best] > CLEAR / 2)
 
 
 def _density(frequency: NDArray) -> NDArray:
