@@ -120,6 +120,7 @@ class _Comparison:
             m -= abs(other.octaves[m] / segment.octaves[m] - 1) > 0.02 if m > 0 else 0
             row[:m] = segment.octave_levels[position, :m] - other.octave_levels[own, :m]
         velocities = np.array([other.velocities[own] for other, own in then])
+        velocities[velocities == 0] = np.nan  # a rate too low for the standard's band
         velocity = 2 * _decibels(segment.velocities[position] / velocities)
         if segment.duration * (segment.evidence.rpm or 0) < 8 * 60:
             velocity[:] = np.nan  # its slowest lines need some revolutions

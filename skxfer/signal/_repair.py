@@ -68,7 +68,8 @@ def _dropouts(samples: NDArray) -> tuple[NDArray, NDArray]:
 def _bridge_spikes(centred: NDArray) -> int:
     """Interpolate over impossible samples in place, and return how many were overloads.
 
-    A large sample between two small ones is electrical, as no anti-alias filter passes it.
+    A large sample between two small ones is electrical, as no anti-alias filter passes it. But
+    if such samples come regularly they are impacts, from a sensor that has no such filter.
     """
     level = _quantile(centred, 0.99, absolute=True)
     places = np.flatnonzero(np.abs(centred) > SPIKE * float(level))
@@ -77,11 +78,20 @@ def _bridge_spikes(centred: NDArray) -> int:
     sizes = np.abs(centred[places])
     before, after = (np.abs(centred.take(places + step, mode="wrap")) for step in (-1, 1))
     is_overload = (sizes / OVERLOAD > level) & (level > 0)
-    spoiled = places[is_overload | (np.maximum(before, after) < sizes / 4)]
+    is_alone = np.maximum(before, after) < sizes / 4
+    spoiled = places[is_overload | (is_alone & ~_is_regular(places[is_alone]))]
     beside = np.setdiff1d(np.r_[spoiled - 1, spoiled + 1].clip(0, len(centred) - 1), spoiled)
     if len(beside):
         centred[spoiled] = np.interp(spoiled, beside, centred[beside])
     return int(is_overload.sum())
+
+
+def _is_regular(places: NDArray) -> np.bool_:
+    """Tell whether most intervals between many places are within a tenth of the usual one."""
+    intervals = np.diff(places)
+    if len(intervals) < 16:
+        return np.False_
+    return np.mean(np.abs(intervals / np.median(intervals) - 1) < 0.1) > 0.5
 
 
 def _bridge_dropouts(centred: NDArray, starts: NDArray, stops: NDArray) -> None:

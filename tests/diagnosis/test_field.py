@@ -98,6 +98,13 @@ def test_dropouts_are_bridged(is_held):
         assert (found.label, "lost 8.0% of its samples" in found.reason) == (label, True)
 
 
+@pytest.mark.parametrize("height", [10, 100])
+def test_regular_clicks_are_impacts_and_no_spikes(height):
+    turns = np.arange(48_001) / 12_000 * verdict(HEALTHY).rpm / 60
+    clicks = height * HEALTHY.signal.std() * np.diff(np.floor(3.5848 * turns))
+    assert verdict(replace(HEALTHY, signal=HEALTHY.signal + clicks)).label == "outer"
+
+
 def test_a_coarse_converter_has_no_dropouts():
     counts = np.round(HEALTHY.signal / HEALTHY.signal.std())
     assert "lost" not in verdict(replace(HEALTHY, signal=counts)).reason
