@@ -50,13 +50,13 @@ class Grounds:
         if silence := record.silence(segment):
             return cls(segment, too_high, obstacle=silence)
         change = find_change(record, segment, baseline) if baseline else None
-        if change and not change.usual and "below its baseline" in change.blind[0]:
-            return cls(segment, too_high, obstacle=change.blind[0])
+        if change and not change.typical and "below its baseline" in change.unseen[0]:
+            return cls(segment, too_high, obstacle=change.unseen[0])
         usual = baseline.evidence if baseline else healthy if like and like.trust > 0.5 else ()
         impacts = find_impacts(record, segment, usual)
         findings = [*impacts, *(change.findings if change else ()), *too_high]
         weakness, evidence = record.weakness(segment), segment.evidence
-        obstacle = "; ".join(change.blind) if change else None
+        obstacle = "; ".join(change.unseen) if change else None
         if evidence.rival_rpm:
             obstacle = "its speed is in doubt"
         elif record.is_short(segment) and (evidence.rpm or SLOW_RPM) < SLOW_RPM:

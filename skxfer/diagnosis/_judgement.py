@@ -97,7 +97,7 @@ class Judgement:
             zone=record.zone,
             evidence=segment.evidence if speeds and not record.is_short(segment) else None,
             measurement=segment,
-            baselines=grounds.change.usual if grounds.change else {},
+            baselines=grounds.change.typical if grounds.change else {},
             machine=record.machine,
             point=record.point,
             time=record.time,

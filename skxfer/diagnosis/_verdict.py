@@ -78,7 +78,7 @@ class Verdict:
     measurement : Measurement
         Of the segment that decided the verdict.
     baselines : dict
-        For the position of each channel that was compared with a baseline: a middling healthy
+        For the position of each channel that was compared with a baseline: a typical healthy
         :class:`~skxfer.signal.Measurement`, and that channel's position in it.
     machine, point, time, sampling_rate, channel_names, units, given_label
         As the recording gave them.
