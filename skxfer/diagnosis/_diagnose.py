@@ -35,8 +35,8 @@ def diagnose(
     target : iterable of Recording
         One machine or a fleet, in any mix of conditions. Those with a label are used in the fit: a
         healthy one is the baseline of its ``machine`` and ``point``, or of the whole target if
-        that names one machine at most. If all have a label, none is read, so that you can check
-        the verdicts.
+        that names one machine at most. If all have a label, no verdict reads them, so that you
+        can check the verdicts; a machine whose latest label is a fault is still in alarm.
     healthy_label : str or int, default="normal"
         The healthy class, in any case.
     n_jobs : int, default=None
