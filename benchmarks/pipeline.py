@@ -1,218 +1,190 @@
-"""The plain Pipeline on bare windows: what each stage adds, and how the peers do on its features.
+"""The classifier on bare windows and on tables: what each part adds, and how the peers do.
 
-Figures are percentages of windows, averaged over the target's recordings and then over tasks.
+Figures are percentages of the target's rows, averaged over tasks. Suites marked * took no part in
+the choice of any default.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
-from unittest import mock
+from typing import NamedTuple
 
 import numpy as np
 import sklearn
-from rigs import BEARING, ROTOR, domains
+from rigs import BEARING, ROTOR, between_sensors, domains, tasks_by_rig, window_features
 from scipy.io import loadmat
-from sklearn.base import clone
-from sklearn.datasets import load_digits, load_iris
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
+from scipy.ndimage import rotate
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize, scale
 from sklearn.svm import SVC
 from tasks import RIGS, Task, data_folder, real_tasks
 
-from skxfer import ConditionMatcher, MKJDAClassifier, SpectrumTransformer, StatisticalFilter
+from skxfer import (
+    ConditionMatcher,
+    MKJDAClassifier,
+    SpectrumTransformer,
+    StatisticalFilter,
+    cross_domain_validate,
+)
 from skxfer.signal import make_windows
 
-FEATURES = make_pipeline(StatisticalFilter(), SpectrumTransformer())
-HELD_OUT = ("ADI bearings", "ADI rotor", "gearbox", "more CWRU faults")
-RULES = {
-    "no prior of distinct classes": ("_likelihood.RARE", 1.0),
-    "no joining of linked clusters": ("_clusters.LINKED", 2.0),
-    "no falling back": ("_matcher.DOUBTS", (1.0, 2.0)),
+NEAREST = KNeighborsClassifier(1)
+
+
+class Problem(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    in_target: np.ndarray
+
+    @classmethod
+    def of(cls, source: tuple, target: tuple) -> "Problem":
+        X, y = (np.concatenate(pair) for pair in zip(source, target, strict=True))
+        return cls(X, np.unique(y, return_inverse=True)[1], np.arange(len(y)) >= len(source[1]))
+
+    def where(self, kept: np.ndarray) -> "Problem":
+        return Problem(*(values[kept] for values in self))
+
+    def with_classes(self, first: int, count: int) -> "Problem":
+        present = np.roll(np.unique(self.y[self.in_target]), -first)[:count]
+        return self.where(~self.in_target | np.isin(self.y, present))
+
+    def study(self, model, **options) -> dict:
+        result = cross_domain_validate(model, *self[:2], self.in_target, pairs=[(0, 1)], **options)
+        return {name: values[0] for name, values in result.items()}
+
+    def score(self, model, name: str = "test_score") -> float:
+        return 100 * self.study(model)[name]
+
+
+def on_windows(tasks: list[Task]) -> dict[str, list[Problem]]:
+    rng, found = np.random.default_rng(0), {}
+    for task in tasks:
+        features, y, in_target = window_features(task, rng)
+        for name, X in features.items():
+            found.setdefault(name, []).append(Problem(np.asarray(X), y, in_target))
+    return found
+
+
+def published_tables() -> dict[str, list[Problem]]:
+    files = [loadmat(path) for path in sorted((data_folder() / "jda").glob("*_SURF_L10.mat"))]
+    office = [(scale(normalize(f["fts"].astype(float), "l1")), f["labels"].ravel()) for f in files]
+    arrays = np.load(data_folder() / "tables" / "digits.npz")
+    names = [key.removesuffix("_X") for key in arrays if key.endswith("_X")]
+    digits = [(normalize(arrays[f"{n}_X"].astype(float)), arrays[f"{n}_y"]) for n in names]
+    sides = {"Office-Caltech": office, "USPS and MNIST": digits}
+    return {name: [Problem.of(*two) for two in permutations(own, 2)] for name, own in sides.items()}
+
+
+def small_tables() -> dict[str, list[Problem]]:
+    """Turn scikit-learn's digits by 15 degrees, and move and stretch the columns of two tables."""
+    rng, turned, moved = np.random.default_rng(0), [], []
+    for angle in (-15, 15):
+        X, y = load_digits(return_X_y=True)
+        a, b = np.array_split(rng.permutation(len(y)), 2)
+        images = rotate(X[b].reshape(-1, 8, 8), angle, (1, 2), reshape=False, order=1)
+        turned.append(Problem.of((X[a], y[a]), (images.reshape(-1, 64), y[b])))
+    for load in 3 * (load_wine, load_breast_cancer):
+        X, y = load(return_X_y=True)
+        X, (a, b) = scale(X), np.array_split(rng.permutation(len(y)), 2)
+        gain, offset = rng.lognormal(0, 0.3, X.shape[1]), rng.normal(size=X.shape[1])
+        moved.append(Problem.of((X[a], y[a]), (gain * X[b] + offset, y[b])))
+    return {"turned digits*": turned, "moved tables*": moved}
+
+
+@cache
+def suites() -> dict[str, list[Problem]]:
+    real, rigs = real_tasks(), tasks_by_rig()
+    within = [name for rig, names in RIGS.items() if rig != "across rigs" for name in names]
+    tasks = [task for name in within for task in real[name]]
+    rotor = domains("adi", ROTOR)
+    others = [task for rig in ("gearbox", "Paderborn", "fan") for task in rigs[rig]]
+    others += [*between_sensors("adi", BEARING)[::3], *zip(rotor[::2], rotor[1::2], strict=True)]
+    found = on_windows(tasks[::2])
+    found["log spectra*"] = found.pop("log spectra")
+    found |= {f"other rigs, {name}*": own for name, own in on_windows(others).items()}
+    return found | published_tables() | small_tables()
+
+
+def table(methods: dict[str, Callable[[Problem], float]], rows: dict[str, list[Problem]]) -> None:
+    print("", "Tasks", *methods, sep=" | ")
+    for name, found in rows.items():
+        cells = (np.mean([method(p) for p in found]) for method in methods.values())
+        print(name, len(found), *(f"{cell:.1f}" for cell in cells), sep=" | ", flush=True)
+
+
+STAGES = {
+    "1-NN": lambda p: p.score(NEAREST),
+    "No adaptation": lambda p: p.score(MKJDAClassifier(), "unadapted_score"),
+    "First labels": lambda p: p.score(ConditionMatcher()),
+    "One pass": lambda p: p.score(MKJDAClassifier(max_iter=1)),
+    "All passes": lambda p: p.score(MKJDAClassifier()),
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
-    X: np.ndarray
-    truth: np.ndarray
-    new: np.ndarray
-    recording: np.ndarray
-
-    @classmethod
-    def of(cls, task: Task, length: int, features=FEATURES) -> "Problem":
-        windows = make_windows([*task[0], *task[1]], length)
-        new = windows.recording >= len(task[0])
-        X = clone(features).fit_transform(
-            windows.X.astype("f4"), np.where(new, "-1", windows.labels)
-        )
-        return cls(X, windows.labels, new, windows.recording)
-
-    @property
-    def y(self) -> np.ndarray:
-        return np.where(self.new, "-1", self.truth)
-
-    def where(self, kept: np.ndarray) -> "Problem":
-        """Keep the source, and these rows of the target."""
-        return Problem(*(values[kept | ~self.new] for values in vars(self).values()))
-
-    def mean(self, values: np.ndarray) -> float:
-        owner = self.recording[self.new]
-        return 100 * np.average(values, weights=1 / np.bincount(owner)[owner])
-
-    def score(self, method: Callable) -> float:
-        return self.mean(method(self) == self.truth[self.new])
-
-
-@cache
-def suites() -> dict[str, list[Task]]:
-    real, extra = real_tasks(), domains("cwru", BEARING)
-    within = [name for rig, names in RIGS.items() if rig != "across rigs" for name in names]
-    neighbours = [(0, 1), (1, 0), (2, 3), (3, 2), (4, 5), (5, 4), (2, 4), (5, 3)]
-    bearings, rotor = domains("adi", BEARING), domains("adi", ROTOR)
-    return {
-        "one rig": [task for name in within for task in real[name]],
-        "across rigs": [task for name in RIGS["across rigs"] for task in real[name]],
-        "ADI bearings": [(bearings[a], bearings[b]) for a, b in neighbours],
-        "ADI rotor": [(rotor[a], rotor[b]) for a, b in neighbours],
-        "gearbox": list(permutations(domains("gearbox", ("normal", "tooth")), 2)),
-        "more CWRU faults": list(permutations(extra, 2)),
-    }
-
-
-@cache
-def problems(suite: str, length: int = 1024) -> list[Problem]:
-    if suite == "held out":
-        return [problem for name in HELD_OUT for problem in problems(name, length)]
-    if suite.startswith("healthy, "):
-        whole = problems(suite.removeprefix("healthy, "), length)
-        return [p.where(p.truth == "normal") for p in whole if "normal" in p.truth[p.new]]
-    return [Problem.of(task, length) for task in suites()[suite]]
-
-
-def unadapted(p: Problem, model=None) -> np.ndarray:
-    model = MKJDAClassifier() if model is None else model
-    return model.fit(p.X[~p.new], p.truth[~p.new]).predict(p.X[p.new])
-
-
-def adapted(p: Problem, *arguments, **settings) -> np.ndarray:
-    return MKJDAClassifier(*arguments, **settings).fit(p.X, p.y).transduction_[p.new]
-
-
-def matched(p: Problem) -> np.ndarray:
-    return ConditionMatcher().fit(p.X, p.y).predict(p.X[p.new])
-
-
-def table(methods: dict[str, Callable], columns: dict[str, list[Problem]]) -> None:
-    print(f"\n{'':30}", *(f"{name} ({len(found)})" for name, found in columns.items()), sep=" | ")
-    for name, method in methods.items():
-        cells = (np.mean([p.score(method) for p in found]) for found in columns.values())
-        print(f"{name:30}", *(f"{cell:5.1f}" for cell in cells), sep=" | ", flush=True)
-
-
 def stages() -> None:
-    print("unadapted, matcher alone, MKJDA; tasks that lose 5 points; calibration error")
-    for suite in suites():
-        for length in (1024, 4096):
-            scores, gaps = [], np.zeros(10)
-            for p in problems(suite, length):
-                model = MKJDAClassifier().fit(p.X, p.y)
-                right = model.transduction_[p.new] == p.truth[p.new]
-                scores.append((p.score(unadapted), p.score(matched), p.mean(right)))
-                sure = model.predict_confidence(p.X[p.new])
-                gaps += np.bincount((9.99 * sure).astype(int), (sure - right) / len(right), 10)
-            plain, _, ours = columns = np.transpose(scores)
-            print(
-                f"{suite:17}{length:5}{len(scores):3} tasks",
-                *(f"{value:6.1f}" for value in columns.mean(axis=1)),
-                f"{np.sum(ours < plain - 5):3}{100 * np.abs(gaps).sum() / len(scores):6.1f}",
-                flush=True,
-            )
+    table(STAGES, suites())
 
 
 def estimators() -> None:
-    inside = [None, KNeighborsClassifier(1), SVC(), LogisticRegression(), RandomForestClassifier()]
-    methods = {str(each): lambda p, each=each: adapted(p, each) for each in inside}
-    table(methods, {name: problems(name) for name in ("one rig", "held out")})
+    inside = NEAREST, SVC(), LogisticRegression()
+    table({str(e): lambda p, e=e: p.score(MKJDAClassifier(e)) for e in inside}, suites())
+
+
+def mixes() -> None:
+    """Leave one class in the target, or half of the classes."""
+    rows = {}
+    for mark in ("", "*"):
+        names = [name for name in suites() if name.endswith("*") == bool(mark)]
+        every = list(enumerate(p for name in names for p in suites()[name]))
+        rows[f"one class{mark}"] = [p.with_classes(i, 1) for i, p in every]
+        rows[f"half of the classes{mark}"] = [
+            p.with_classes(i, (p.y.max() + 1) // 2) for i, p in every if p.y.max() > 2
+        ]
+    table({name: STAGES[name] for name in ("1-NN", "No adaptation", "All passes")}, rows)
+
+
+def novelty() -> None:
+    """Hide one class from the source."""
+    print("", "Unseen rows flagged", "Known rows flagged", "Area under the curve", sep=" | ")
+    for name in ("spectra", "log spectra*", "other rigs, spectra*"):
+        figures = []
+        for i, p in enumerate(p for p in suites()[name] if p.y.max() > 1):
+            hidden = p.y == i % (p.y.max() + 1)
+            study = p.where(p.in_target | ~hidden).study(MKJDAClassifier(), return_estimator=True)
+            scores, new = study["estimator"].score_samples(p.X[p.in_target]), hidden[p.in_target]
+            flagged = scores < study["estimator"].novelty_threshold
+            figures.append([flagged[new].mean(), flagged[~new].mean(), roc_auc_score(~new, scores)])
+        print(name, *(f"{100 * value:.1f}" for value in np.mean(figures, axis=0)), sep=" | ")
 
 
 def peers() -> None:
     with sklearn.config_context():  # importing skada turns metadata routing on
         import skada
 
-    def peer(adapter, p: Problem) -> np.ndarray:
-        codes = np.unique(p.y, return_inverse=True)[1] - 1
-        Z = clone(adapter).fit_transform(p.X, codes, sample_domain=np.where(p.new, -2, 1))
-        return unadapted(replace(p, X=Z), KNeighborsClassifier(1))
+    def peer(adapter, p: Problem) -> float:
+        y, domain = np.where(p.in_target, -1, p.y), np.where(p.in_target, -2, 1)
+        return p._replace(X=adapter.fit_transform(p.X, y, sample_domain=domain)).score(NEAREST)
 
     adapters = {
-        "subspace alignment": skada.SubspaceAlignmentAdapter(n_components=20, random_state=0),
+        "Subspace alignment": skada.SubspaceAlignmentAdapter(n_components=10, random_state=0),
         "CORAL": skada.CORALAdapter(reg=0.1),
-        "optimal transport": skada.OTMappingAdapter(),
+        "Optimal transport": skada.OTMappingAdapter(),
     }
-    methods = {"1-NN": lambda p: unadapted(p, KNeighborsClassifier(1)), "skxfer": adapted}
-    methods |= {name: lambda p, a=adapter: peer(a, p) for name, adapter in adapters.items()}
-    names = "one rig", "healthy, one rig", "held out", "healthy, held out"
-    table(methods, {name: problems(name) for name in names})
-
-
-def rules() -> None:
-    """Switch each rule off in turn. Also drop a tenth of the rows, which stands in for a seed."""
-
-    def without(constant: str, value: object, p: Problem) -> np.ndarray:
-        with mock.patch(f"skxfer.adaptation.{constant}", value):
-            return adapted(p)
-
-    methods = {name: lambda p, rule=rule: without(*rule, p) for name, rule in RULES.items()}
-    methods["no prior of one class"] = lambda p: adapted(p, init=ConditionMatcher(single_prior=0))
-    names = "one rig", "across rigs", "held out", "healthy, held out"
-    table({"default": adapted, **methods}, {name: problems(name) for name in names})
-    rng = np.random.default_rng(0)
-    for name in ("one rig", "held out"):
-        spreads = [
-            np.ptp([p.where(rng.random(len(p.X)) < 0.9).score(adapted) for _ in range(3)])
-            for p in problems(name)
-        ]
-        print(f"{name}: {np.sum(np.array(spreads) > 5)} of {len(spreads)} move over 5 points")
-
-
-def overlapping() -> Iterator[tuple[str, list[Problem]]]:
-    def problem(X_s, y_s, X_t, y_t) -> Problem:
-        new = np.repeat([False, True], [len(X_s), len(X_t)])
-        return Problem(np.r_[X_s, X_t], np.r_[y_s, y_t].astype(str), new, new.astype(int))
-
-    rng = np.random.default_rng(0)
-    for name, load in (("iris", load_iris), ("digits", load_digits)):
-        (X, y), found = load(return_X_y=True), []
-        for _ in range(4):
-            a, b = np.array_split(rng.permutation(len(X)), 2)
-            shift = 0.7 * X.std(axis=0) * rng.normal(size=X.shape[1])
-            found.append(problem(X[a], y[a], X[b] + shift, y[b]))
-        yield f"{name}, shifted", found
-    files = [loadmat(path) for path in sorted((data_folder() / "jda").glob("*.mat"))]
-    sides = [(scale(normalize(f["fts"].astype(float), "l1")), f["labels"].ravel()) for f in files]
-    yield "Office-Caltech", [problem(*sides[i], *sides[i - 1]) for i in range(len(sides))]
-
-
-def passes() -> None:
-    methods = {
-        "unadapted": unadapted,
-        "LDA": lambda p: unadapted(p, LinearDiscriminantAnalysis("lsqr", "auto")),
-        "matcher alone": matched,
-        "one pass": lambda p: adapted(p, max_iter=1),
-        "all passes": adapted,
-    }
-    table(methods, dict(overlapping()))
+    methods = {name: lambda p, a=adapter: peer(a, p) for name, adapter in adapters.items()}
+    rows = {name: suites()[name] for name in ("spectra", "other rigs, spectra*")}
+    rows |= {f"{n} (one class)": [p.with_classes(0, 1) for p in own] for n, own in rows.items()}
+    table(methods | {"skxfer": STAGES["All passes"]}, rows)
 
 
 def interference() -> None:
     """Add a drive's wandering tone, 10 or 30 times the RMS, to both domains."""
-    rng = np.random.default_rng(0)
+    rng, real = np.random.default_rng(0), real_tasks()
 
     def hummed(recording, level: float):
         time = np.arange(len(recording.signal)) / recording.sampling_rate
@@ -220,24 +192,21 @@ def interference() -> None:
         tone = level * recording.signal.std() * np.sqrt(2) * np.sin(phase)
         return replace(recording, signal=recording.signal + tone)
 
-    real = real_tasks()
-    for level in (0, 10, 30):
-        tasks = [
-            [[hummed(r, level) for r in side] for side in t] for t in real["sensor"] + real["speed"]
-        ]
-        for scale_name in ("combined", "amplitude"):
-            spectrum = SpectrumTransformer(scale_name)
-            pair = spectrum, make_pipeline(StatisticalFilter(), spectrum)
-            plain, filtered = (
-                np.mean([Problem.of(t, 1024, f).score(adapted) for t in tasks]) for f in pair
-            )
-            print(
-                f"{level:3} × RMS, {scale_name:10}{plain:6.1f}, filtered {filtered:.1f}", flush=True
-            )
+    def problem(source, target, level: float) -> Problem:
+        windows = make_windows([hummed(r, level) for r in (*source, *target)], 1024)
+        return Problem(windows.X, windows.labels, windows.recording >= len(source))
+
+    methods = {}
+    for kind in ("combined", "amplitude"):
+        steps = StatisticalFilter(), SpectrumTransformer(kind), MKJDAClassifier()
+        methods[kind] = lambda p, steps=steps: p.score(make_pipeline(*steps[1:]))
+        methods[f"{kind}, filtered"] = lambda p, steps=steps: p.score(make_pipeline(*steps))
+    tasks = real["sensor"] + real["speed"]
+    table(methods, {f"{n} × RMS": [problem(*task, n) for task in tasks] for n in (0, 10, 30)})
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (stages, estimators, peers, rules, passes, interference)}
+    jobs = {job.__name__: job for job in (stages, estimators, mixes, novelty, peers, interference)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; default all")
     for name in parser.parse_args().jobs or jobs:

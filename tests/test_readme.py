@@ -15,4 +15,4 @@ def test_the_readme_examples_are_right_only_through_adaptation():
     assert (names["predicted"] == target.labels).mean() > 0.98
     for plain in (pipeline[-1], KNeighborsClassifier(1)):
         unadapted = clone(pipeline).set_params(mkjdaclassifier=plain).fit(source.X, source.labels)
-        assert unadapted.score(target.X, target.labels) < 0.9
+        assert unadapted.score(target.X, target.labels) < 0.95

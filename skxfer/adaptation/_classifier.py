@@ -1,6 +1,7 @@
 """Multi-kernel joint distribution adaptation around any classifier."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any, Self
 
@@ -23,15 +24,13 @@ from skxfer._kernels import convex_weights
 from skxfer._validation import check_count, check_option, check_positive, check_share
 from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
 from skxfer.adaptation._basis import check_exact_memory
-from skxfer.adaptation._default import fit_default
+from skxfer.adaptation._default import Adapted, fit_default
 from skxfer.adaptation._discriminant import Discriminant
 from skxfer.adaptation._embedding import Settings
 from skxfer.adaptation._matcher import ConditionMatcher, fit_matcher
 from skxfer.adaptation._published import fit_published
 from skxfer.adaptation._rows import Rows, read_rows
 from skxfer.domains import UNLABELED
-
-DOUBT = 1.0
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -238,29 +237,20 @@ class MKJDAClassifier(
         matched = fit_matcher(self.matcher_, X, rows)
         self.classes_, self._matching = rows.classes, matched.matching
         self.source_weights_, self.view_weights_ = matched.source_weights, matched.view_weights
+        self._adapted: Adapted | None = None
         if self.target_prior == "source":
             fitted = fit_published(X, rows, self.views, self.view_weights, settings)
             self._embedding, self.estimator_ = fitted
-            self.view_weights_, self._shifts = self._embedding.kernel.view_weights, None
+            self.view_weights_ = self._embedding.kernel.view_weights
         else:
             first = None if has_matcher or self.init is None else self._first_labels(X, rows)
-            adapted = fit_default(matched, rows, first, settings)
-            self._embedding, self.estimator_, self._shifts, self._chances = adapted
+            self._adapted = fit_default(
+                matched, rows, settings, first, partial(self._unadapted, X, rows)
+            )
+            self._embedding, self.estimator_ = self._adapted.embedding, self._adapted.estimator
         self.n_iter_, self._n_features_out = len(passes), self._embedding.projection.shape[1]
         self.history_ = dict(zip(("balance", "mmd", "changed"), np.transpose(passes), strict=True))
-
-        self.transduction_, asked = rows.classes[rows.codes], rows.codes < 0
-        if self._shifts is not None and len(rows.target):
-            clusters = self._matching.labels[rows.target]
-            embedded = self._embedding(matched.target - self._shifts[clusters])
-            own = asked[rows.target]
-            self.transduction_[rows.target[own]] = _in_blocks(self.estimator_.predict, embedded)[
-                own
-            ]
-            asked[rows.target] = False
-        if asked.any():
-            embedded = self._embed(X[asked], rows.domains[asked])[0]
-            self.transduction_[asked] = _in_blocks(self.estimator_.predict, embedded)
+        self.transduction_ = self._transduce(X, rows, matched.target)
         return self
 
     def transform(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
@@ -302,7 +292,7 @@ class MKJDAClassifier(
     def decision_function(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return log odds if there is the doubt of a match to carry, and else the estimator's."""
         check_is_fitted(self, "classes_")
-        if self._has_doubt() and hasattr(self.estimator_, "predict_proba"):
+        if self._adapted and self._matching.matches and hasattr(self.estimator_, "predict_proba"):
             logs = np.log(self._proba(X, sample_domain) + np.finfo(float).tiny)
             return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
         embedded = self._embed(self._check_rows(X), sample_domain)[0]
@@ -348,7 +338,8 @@ class MKJDAClassifier(
             if name.split("__")[-1] == "random_state" and value is None
         ]
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+        (estimator := clone(estimator)).set_params(**dict.fromkeys(unset, seed))
+        return estimator
 
     def _first_labels(self, X: NDArray, rows: Rows) -> Callable[[NDArray], NDArray]:
         """Fit `init`, and return a function that gives the probabilities of some row numbers."""
@@ -361,21 +352,38 @@ class MKJDAClassifier(
         init.fit(X[used], rows.classes[rows.codes[used]])
         return lambda asked: _proba_of(init, X[asked], rows.classes)
 
+    def _unadapted(self, X: NDArray, rows: Rows, asked: NDArray) -> NDArray:
+        """Return the probabilities that a fit on the source alone gives to some row numbers."""
+        source = np.sort(rows.source)
+        alone = clone(self).set_params(estimator=None, unlabeled=-1, verbose=False)
+        return alone.fit(X[source], rows.codes[source]).predict_proba(X[asked])
+
+    def _transduce(self, X: NDArray, rows: Rows, reduced: NDArray) -> NDArray:
+        """Label the rows of the fit. Those of `rows.target` are already `reduced`."""
+        labels, asked = rows.classes[rows.codes], rows.codes < 0
+        if self._adapted:
+            for block in row_blocks(*reduced.shape):
+                own = rows.target[block]
+                embedded = self._adapted.embed(reduced[block], self._matching.labels[own])
+                labels[own] = np.where(asked[own], self.estimator_.predict(embedded), labels[own])
+            asked[rows.target] = False
+        for block in row_blocks(len(rest := np.flatnonzero(asked)), X.shape[1]):
+            own = rest[block]
+            labels[own] = self.estimator_.predict(self._embed(X[own], rows.domains[own])[0])
+        return labels
+
     def _embed(self, X: NDArray, sample_domain: ArrayLike | None) -> tuple[NDArray, NDArray]:
         """Return the embedded rows and, unless the iteration is as published, their clusters."""
-        if self._shifts is None:
+        if not self._adapted:
             return self._embedding(X), np.empty(0, np.intp)
         reduced = self._matching.reduction(X)
         clusters = self._matching.locate(reduced, sample_domain)
-        return self._embedding(reduced - self._shifts[clusters]), clusters
-
-    def _has_doubt(self) -> bool:
-        return self._shifts is not None and not self._matching.is_source.all()
+        return self._adapted.embed(reduced, clusters), clusters
 
     def _proba(self, X: ArrayLike, sample_domain: ArrayLike | None) -> NDArray:
         embedded, clusters = self._embed(self._check_rows(X), sample_domain)
         proba = _in_blocks(lambda rows: _proba_of(self.estimator_, rows, self.classes_), embedded)
-        return _with_doubt(proba, self._chances[clusters]) if self._has_doubt() else proba
+        return _with_doubt(proba, self._adapted.chances[clusters]) if self._adapted else proba
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -402,6 +410,5 @@ def _with_doubt(proba: NDArray, chances: NDArray) -> NDArray:
     """
     matched, own = (np.eye(proba.shape[1])[p.argmax(axis=1)] for p in (chances, proba))
     blended = chances * (1 - matched) + chances.max(axis=1, keepdims=True) * proba
-    blended = proba + DOUBT * (blended - proba)
     highest = np.sum(blended * own, axis=1, keepdims=True)
     return unit_sums(np.minimum(blended, highest * (0.999 + own)))

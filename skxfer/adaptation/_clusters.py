@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from skxfer._arrays import group_means
@@ -15,12 +15,16 @@ SAMPLE_SIZE = 256
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """`labels` holds the cluster of every row. The rest describes the sample that was clustered."""
+    """`labels` holds the cluster of every row, and `sizes` and `residuals` describe a sample.
+
+    `merges` is the rest of Ward's tree. Each joins two clusters into one with the next number.
+    """
 
     centres: NDArray
     labels: NDArray[np.intp]
     sizes: NDArray
     residuals: NDArray
+    merges: list[list[int]]
 
 
 def find_clusters(rows: NDArray, groups: NDArray | None, n_clusters: int) -> Clusters:
@@ -31,19 +35,27 @@ def find_clusters(rows: NDArray, groups: NDArray | None, n_clusters: int) -> Clu
         place_of_row = np.argsort(np.argsort(first))[codes]  # their names must not set their order
         rows = group_means(rows, place_of_row)
     sample = rows[: max(SAMPLE_SIZE, 4 * n_clusters)].astype(float)
-    centres, found = _ward(sample, n_clusters)
-    labels, distances = nearest(rows, centres)
+    found, merges = _cut_ward_tree(sample, n_clusters)
+    labels, distances = nearest(rows, centres := group_means(sample, found))
     # A rare condition may have no row in the sample, so the farthest rows join it.
     if len(far := np.flatnonzero(distances > 2 * distances[: len(sample)].max())):
-        sample = np.r_[sample, rows[far[np.argsort(-distances[far])[:n_clusters]]]]
-        centres, found = _ward(sample, n_clusters)
-        labels = nearest(rows, centres)[0]
-    return Clusters(centres, labels[place_of_row], np.bincount(found), sample - centres[found])
+        sample = np.concatenate([sample, rows[far[np.argsort(-distances[far])[:n_clusters]]]])
+        found, merges = _cut_ward_tree(sample, n_clusters)
+        labels = nearest(rows, centres := group_means(sample, found))[0]
+    residuals = sample - centres[found]
+    return Clusters(centres, labels[place_of_row], np.bincount(found), residuals, merges)
 
 
-def _ward(rows: NDArray, n_clusters: int) -> tuple[NDArray, NDArray[np.intp]]:
-    found = np.arange(len(rows))
-    if len(rows) > n_clusters:
-        distances = np.sqrt(squareform(squared_distances(rows, rows), checks=False))
-        found = fcluster(linkage(distances, "ward"), n_clusters, "maxclust") - 1
-    return group_means(rows, found), found
+def _cut_ward_tree(rows: NDArray, n_clusters: int) -> tuple[NDArray[np.intp], list[list[int]]]:
+    """Return each row's cluster, and the merges above the cut."""
+    if (n_rows := len(rows)) == 1:
+        return np.zeros(1, np.intp), []
+    n_clusters = min(n_clusters, n_rows)
+    distances = np.sqrt(squareform(squared_distances(rows, rows), checks=False))
+    tree = linkage(distances, "ward")[:, :2].astype(int)
+    below, above = tree[: n_rows - n_clusters].tolist(), tree[n_rows - n_clusters :]
+    nodes, merges = np.unique(above, return_inverse=True)
+    labels = dict(zip(nodes.tolist(), range(n_clusters), strict=False))
+    for node, (left, right) in reversed(list(enumerate(below, start=n_rows))):
+        labels[left] = labels[right] = labels[node]
+    return np.array([labels[row] for row in range(n_rows)]), merges.reshape(-1, 2).tolist()

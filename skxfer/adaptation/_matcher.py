@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
+from skxfer._blocks import row_blocks
 from skxfer._kernels import convex_weights
 from skxfer._validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
@@ -32,7 +34,7 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         How much each view counts. None gives equal weights.
     single_prior : float, default=0.1
         Prior probability that all clusters of a target are one class, as in a healthy fleet.
-    unknown_prior : float, default=0.1
+    unknown_prior : float, default=0.15
         Prior probability that a target holds a condition that the source lacks.
     novelty_threshold : float, default=0.5
         :meth:`predict_novelty` flags the rows whose :meth:`score_samples` is below this.
@@ -67,7 +69,6 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
 
     Examples
     --------
-    >>> import numpy as np
     >>> from skxfer import stack_domains
     >>> rng = np.random.default_rng(0)
     >>> labels = np.repeat([0, 1, 2], 30)
@@ -83,7 +84,7 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         views: Sequence[Any] | None = None,
         view_weights: ArrayLike | None = None,
         single_prior: float = 0.1,
-        unknown_prior: float = 0.1,
+        unknown_prior: float = 0.15,
         novelty_threshold: float = 0.5,
         unlabeled: Any = UNLABELED,
     ) -> None:
@@ -131,7 +132,9 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         """
         X = self._check_rows(X)
         reduced = self._matching.reduction(X)
-        return self._matching.first_proba(reduced, self._matching.locate(reduced, sample_domain))
+        clusters = self._matching.locate(reduced, sample_domain)
+        blocks = row_blocks(len(X), len(self._matching.source.rows))
+        return np.concatenate([self._matching.first_proba(reduced[b], clusters[b]) for b in blocks])
 
 
 def fit_matcher(matcher: ConditionMatcher, X: NDArray, rows: Rows) -> Matched:

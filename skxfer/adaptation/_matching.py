@@ -1,6 +1,6 @@
 """All domains of a fit: the sources pooled, and each target matched to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from skxfer._sampling import balanced_head
 from skxfer.adaptation import _weighting
 from skxfer.adaptation._clusters import SAMPLE_SIZE
 from skxfer.adaptation._likelihood import Priors
-from skxfer.adaptation._match import Match, match_target
+from skxfer.adaptation._match import NEGLIGIBLE, Match, match_target
 from skxfer.adaptation._novelty import Reach
 from skxfer.adaptation._reduction import Reduction
 from skxfer.adaptation._rows import Rows
@@ -98,21 +98,29 @@ class Matching:
             found[block] = distances.argmin(axis=1)
         return found
 
-    def first_proba(self, reduced: NDArray, clusters: NDArray, unadapted: Any = None) -> NDArray:
-        """Return the class probabilities of rows that lie in these `clusters`."""
-        proba = np.empty((len(reduced), len(self.source.means)))
-        for block in row_blocks(len(reduced), len(self.source.rows)):
-            rows, own, out = reduced[block], clusters[block], proba[block]
-            if (inside := self.is_source[own]).any():
-                out[inside] = self.source.proba(rows[inside] - self.shifts[own[inside]])
-            for places, match in self.matches.values():
-                if (inside := (own >= places.start) & (own < places.stop)).any():
-                    out[inside] = match.proba(
-                        self.source,
-                        rows[inside],
-                        own[inside] - places.start,
-                        unadapted or self.source.proba,
-                    )
+    def first_proba(
+        self,
+        reduced: NDArray,
+        clusters: NDArray,
+        classify: Callable[[NDArray], NDArray] | None = None,
+        unadapted: Callable[[NDArray], NDArray] | None = None,
+    ) -> NDArray:
+        """Return the class probabilities of rows that lie in these `clusters`.
+
+        `classify` is a classifier of the source for reduced rows. `unadapted` takes the places of
+        the rows that show no shift, and gives the probabilities of a fit that never saw a target.
+        By default the source's nearest class stands in for both.
+        """
+        proba, say = np.zeros((len(reduced), len(self.source.means))), np.ones(len(reduced))
+        for places, match in self.matches.values():
+            if (inside := (clusters >= places.start) & (clusters < places.stop)).any():
+                facts = reduced[inside], clusters[inside] - places.start
+                proba[inside] = match.proba(self.source, *facts, classify or self.source.proba)
+                say[inside] = 1 - (1 - match.single) * (1 - match.unshifted)
+        if len(asked := np.flatnonzero(say > NEGLIGIBLE)):
+            rows = reduced[asked] - self.shifts[clusters[asked]]
+            plain = unadapted(asked) if unadapted else self.source.proba(rows)
+            proba[asked] += say[asked, None] * (plain - proba[asked])
         return proba
 
     def known(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:

@@ -1,84 +1,62 @@
 """The default passes: align the classes, classify the target, and repeat until it settles."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import group_means, inverse_root, softmax, unit_sums
+from skxfer._arrays import group_means, inverse_root
 from skxfer.adaptation._embedding import Settings
+from skxfer.adaptation._labelling import Labelling
 
-RIDGE = 0.2  # times the regularization
-MMD_WEIGHT = 0.5
-SCORE_SPREAD = 3.0  # to which a row's log probabilities are damped, so that labels can still move
-FIRST_WEIGHT = 0.2  # the power of the first labels, as a prior in every pass
-SETTLED = 0.002  # share of labels that may still change
-VARIANCE_WEIGHT = 0.01
-SHARE_POWER = 1
-STEPS = 3
-TARGET_WEIGHT = 0.5
-SHARPEN = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """The targets' rows in kernel coordinates, and each one's `first` class probabilities.
-
-    A row has the probability of being `known`, and one of the `domains`; its label stays if it is
-    `anchored`. `smooth` averages probabilities over rows that should agree.
-    """
-
-    rows: NDArray
-    first: NDArray
-    known: NDArray
-    anchored: NDArray[np.bool_]
-    domains: NDArray
-    smooth: Callable[[NDArray], NDArray]
-    shares: list
+RIDGE = 0.4  # times the regularization, for rows of unit length
+SETTLED = 0.002  # the share of labels that may still change
+VARIANCE_WEIGHT = 0.01  # of all variance, beside that between classes, in what the embedding keeps
 
 
 def run_passes(
-    source: NDArray, codes: NDArray, target: Target, settings: Settings
+    features: NDArray, codes: NDArray, labelling: Labelling, settings: Settings
 ) -> tuple[NDArray, NDArray]:
-    """Return the projection of the last pass, and the class probabilities of the target's rows.
+    """Return the projection of the last pass, and the class to teach for each row, or -1.
 
-    A pass finds the directions that keep the classes apart at the least cost. The cost is the
-    scatter within the classes of both domains, plus the MMD between them, plus the regularization.
+    `features` holds the kernel coordinates of the source's rows, which have `codes`, and then the
+    target's. A pass finds the directions that keep the classes apart at the least cost, which is
+    the scatter within the classes of both domains, plus the MMD between them, plus a ridge. The
+    scatters of all rows never change, so a pass only updates them by a term for each class.
     """
-    means = group_means(source, codes)
+    source, target = features[: len(codes)], features[len(codes) :]
+    means, n_known = group_means(source, codes), labelling.known.sum() + 1e-9
     residuals = (source - means[codes]) / np.sqrt(len(means) * np.bincount(codes))[codes, None]
-    fixed = (1 - TARGET_WEIGHT) * residuals.T @ residuals
+    weights = labelling.known / n_known
+    weighted = target * np.sqrt(weights)[:, None]
+    fixed = residuals.T @ residuals + weighted.T @ weighted
     fixed.flat[:: len(fixed) + 1] += RIDGE * settings.regularization
-    weights = target.known / (target.known.sum() + 1e-9)
-    weighted = target.rows * np.sqrt(weights)[:, None]
-    fixed += TARGET_WEIGHT * weighted.T @ weighted
-    proba = target.first
+    proba = labelling.first
     for _ in range(settings.max_iter):
         members = proba * weights[:, None]
-        shares, sums = members.sum(axis=0), members.T @ target.rows
+        shares, sums = members.sum(axis=0), members.T @ target
         # A class's mean in the source counts as one row, and stands in where the target lacks it.
-        one_row = 1 / (target.known.sum() + 1e-9)
-        seen = (sums + one_row * means) / (shares + one_row)[:, None]
+        seen = (n_known * sums + means) / (n_known * shares + 1)[:, None]
         explained = seen.T @ (sums - members.T @ proba @ seen / 2)
         terms, balance = _mmd_terms(seen - means, shares, settings.balance)
-        cost = fixed - TARGET_WEIGHT * (explained + explained.T) + MMD_WEIGHT * terms.T @ terms
-        centres = means + TARGET_WEIGHT * (seen - means)
-        directions = np.linalg.solve(cost, centres.T)
-        scores = target.rows @ directions - np.sum(centres.T * directions, axis=0) / 2
-        before, proba = proba, _relabel(scores, target) if len(scores) else proba
-        changed = np.count_nonzero(proba.argmax(axis=1) != before.argmax(axis=1)) / max(
-            1, len(proba)
-        )
+        cost = fixed - explained - explained.T + terms.T @ terms
+        centres = np.where(labelling.taught[:, None], seen, (means + seen) / 2)
+        directions = np.linalg.solve(cost / 2, centres.T)
+        offsets = np.sum(centres.T * directions, axis=0) / 2
+        scores = target @ directions - offsets
+        before, proba = proba, labelling.next(scores) if len(target) else proba
+        changed = np.sum(proba.argmax(axis=1) != before.argmax(axis=1)) / max(1, len(target))
         steps = centres - centres.mean(axis=0)
-        between = np.sum((steps @ directions) ** 2) / len(steps) or 1
-        mmd = np.linalg.norm(terms @ directions) / np.sqrt(between)
-        settings.report(balance, float(mmd), changed)
+        spread = np.linalg.norm(steps @ directions) / np.sqrt(len(steps)) or 1
+        settings.report(balance, float(np.linalg.norm(terms @ directions) / spread), changed)
         if changed <= SETTLED:
             break
-    variance = np.atleast_2d(np.cov(np.r_[source, target.rows].T, bias=True))
-    kept = steps.T @ steps / len(steps) + VARIANCE_WEIGHT * variance
-    return _leading_directions(kept, cost, settings.n_components), proba
+    centred = features - features.mean(axis=0)
+    kept = steps.T @ steps / len(steps) + VARIANCE_WEIGHT / len(centred) * (centred.T @ centred)
+    # Source rows that lie where the target has another class must not contradict the anchors.
+    said = np.argmax(source @ directions - offsets, axis=1)
+    overruled = (said != codes) & labelling.taught[said] & labelling.taught[codes]
+    labels = np.where(labelling.known > 0.5, proba.argmax(axis=1), -1)
+    labels = np.concatenate([np.where(overruled, -1, codes), labels])
+    return _leading_directions(kept, cost, settings.n_components), labels
 
 
 def _mmd_terms(gaps: NDArray, shares: NDArray, balance: float | str) -> tuple[NDArray, float]:
@@ -87,33 +65,7 @@ def _mmd_terms(gaps: NDArray, shares: NDArray, balance: float | str) -> tuple[ND
     if isinstance(balance, str):
         lengths = np.linalg.norm(marginal), np.linalg.norm(conditional)
         balance = float(lengths[1] / (sum(lengths) or 1))
-    return np.r_[[np.sqrt(1 - balance) * marginal], np.sqrt(balance) * conditional], float(balance)
-
-
-def _relabel(scores: NDArray, target: Target) -> NDArray:
-    """Turn scores into labels that agree with the first ones, their shares and their neighbours."""
-    damping = max(1, scores.std(axis=1).mean() / SCORE_SPREAD)
-    proba = softmax(scores / damping + FIRST_WEIGHT * np.log(target.first + 0.01))
-    for domain, shares in zip(np.unique(target.domains), target.shares, strict=True):
-        inside = target.domains == domain
-        proba[inside] = _to_shares(proba[inside], shares**SHARE_POWER)
-    proba[target.anchored] = target.first[target.anchored]
-    proba = unit_sums(target.smooth(proba) ** SHARPEN)
-    proba[target.anchored] = target.first[target.anchored]
-    return proba
-
-
-def _to_shares(proba: NDArray, shares: NDArray) -> NDArray:
-    """Reweight the classes by a few steps of Sinkhorn's iteration, towards these `shares`.
-
-    Left free, a pass would deal the edge of a large class out to an absent one, and the next pass
-    would draw more rows after it.
-    """
-    weights = np.ones(len(shares))
-    for _ in range(STEPS):
-        weights = shares / ((1 / (proba @ weights)) @ proba) + 1e-30
-        weights /= weights.max()
-    return unit_sums(proba * weights)
+    return np.vstack([np.sqrt(1 - balance) * marginal, np.sqrt(balance) * conditional]), balance
 
 
 def _leading_directions(kept: NDArray, cost: NDArray, n_components: int) -> NDArray:

@@ -12,7 +12,6 @@ from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer.adaptation._kernel import FARTHEST
 
 N_AXES = 48
-NOISE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,7 @@ class Reduction:
     mean: NDArray
     scales: NDArray
     axes: NDArray
+    root: NDArray
     noise: float
 
     @classmethod
@@ -37,24 +37,33 @@ class Reduction:
 
         `sets` numbers the classes of the first `n_source` rows, and then the domains of the rest.
         """
-        mean = X[0] + np.mean(X - X[0], axis=0)  # exact for a constant column
-        X -= mean
+        mean = X[0].astype(float)
+        X -= X[0].copy()  # so that a constant column is exactly zero
+        mean += (rest := X.mean(axis=0))
+        X -= rest
         variances, squares = np.einsum("ij,ij->j", X, X, dtype=float) / len(X), np.zeros(len(mean))
         for columns, weight in zip(views, weights, strict=True):
             squares[columns] += weight / (2 * variances[columns].sum() or np.inf)
         scales = np.sqrt(squares)
         if len(mean) <= N_AXES + sets.max():
-            axes = np.diag(scales)
+            axes, reduced = np.eye(len(mean)), X * scales
         else:
             # Single precision is twice as fast, and far finer than the error of taking a sample.
             scaled = np.multiply(X, scales, out=np.empty(X.shape, np.float32))
-            axes = scales[:, None] * _principal_axes(scaled, sets)
-        reduced = (X @ axes.astype(X.dtype)).astype(float, copy=False)
+            axes = _principal_axes(scaled, sets)
+            reduced = (scaled @ axes.astype(np.float32)).astype(float)
         residuals = reduced[:n_source] - group_means(reduced, sets)[sets[:n_source]]
         within = residuals.T @ residuals / n_source
-        noise = float(NOISE * within.diagonal().mean() + 1e-9)
-        whitening = inverse_root(within / noise + np.eye(len(within)))
-        return cls(mean, scales, axes @ whitening, noise), reduced @ whitening
+        noise = float(within.diagonal().mean() / 2 + 1e-9)
+        root = np.linalg.cholesky(within / noise + np.eye(len(within))).T
+        whitening = np.linalg.inv(root)
+        return cls(
+            mean, scales, scales[:, None] * axes @ whitening, root, noise
+        ), reduced @ whitening
+
+    def unwhiten(self, reduced: NDArray) -> NDArray:
+        """Undo the shortening. The passes find for themselves which directions are noisy."""
+        return reduced @ self.root
 
     def __call__(self, X: NDArray, rows: NDArray | None = None) -> NDArray:
         """Return the coordinates of `X`, or of ``X[rows]``, in its own precision."""

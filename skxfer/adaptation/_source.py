@@ -8,7 +8,7 @@ from skxfer._arrays import group_means, softmax
 from skxfer._kernels import squared_distances
 
 OUTSIDE_WEIGHT = 0.1  # of a squared distance in the directions that part no classes
-SHIFT_GAIN = 0.2
+SHIFT_COST = 0.2  # in log likelihood a row, by which a shift must fit better than none
 SHARPNESS = 10.0  # the log odds between two classes whose squared distances differ by `between`
 
 
@@ -61,6 +61,10 @@ class Source:
         Either way the rows are a mixture, in any shares, of Gaussians shaped as the source's
         classes are within the span.
         """
+        rows = rows[:512] @ self.span
+        gaps = [squared_distances(rows, m @ self.span).min(axis=1) for m in (self.means, means)]
+        if np.median(gaps[0]) > 4 * max(self.inside, np.median(gaps[1])):
+            return 0.0  # plainly shifted
         residuals = (self.rows - self.means[self.codes]) @ self.span
         pooled = residuals.T @ residuals / len(residuals)
         pooled += 1e-6 * self.between * np.eye(len(pooled))
@@ -69,11 +73,11 @@ class Source:
         roots = np.linalg.cholesky([(R.T @ R + weight * pooled) / (len(R) + weight) for R in own])
         whitening = np.linalg.inv(roots).transpose(0, 2, 1)
         volumes = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        fits, rows = [], rows @ self.span
+        fits = []
         for centres in (self.means @ self.span, means @ self.span):
             steps = (rows - centres[:, None]) @ whitening
             fits.append(_mixture_fit(-np.einsum("cij,cij->ic", steps, steps) / 2 - volumes))
-        cost = SHIFT_GAIN + len(self.means) / len(rows)
+        cost = SHIFT_COST + len(self.means) / len(rows)
         return float(expit(min(len(rows), 50) * (fits[0] - fits[1] + cost)))
 
     def lacks(self, centres: NDArray) -> NDArray[np.bool_]:

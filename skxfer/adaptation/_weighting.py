@@ -10,20 +10,20 @@ from skxfer._arrays import row_products
 from skxfer._sampling import rank_in_class
 
 DIMENSIONS = 16  # independent ones that a source's misfit is taken to have
-LEAST_SHARE = 0.1  # of the best source's weight; a source with less is left out
+LEAST_SHARE = 0.5  # of the best source's weight; a source with less is left out
 VIEW_FLOOR = 0.5  # added to each view's misfit, so that no view takes all the weight
 
 
 def source_misfit(centres: NDArray, partners: NDArray, shares: NDArray) -> float:
     """Return the log of what a shift and a scale leave between clusters and their partners.
 
-    The shift itself counts half as much, and is all that is left if the target has one class.
+    The shift itself counts too, and is all that is left if the target has one class.
     """
     shift = shares @ (centres - partners)
     seen, steps = centres - shares @ centres, partners - shares @ partners
     scale = shares @ row_products(seen, steps) / (shares @ row_products(steps, steps) + 1e-12)
     left = shares @ np.sum((seen - max(scale, 0) * steps) ** 2, axis=1) + 0.02
-    return float(np.log(left) + np.log(left + shift @ shift) / 2)
+    return float(np.log(left) + np.log(left + shift @ shift))
 
 
 def source_weights(misfits: NDArray) -> NDArray:

@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
@@ -87,9 +89,10 @@ def test_hidden_target_labels_change_nothing(blobs):
 
 
 @pytest.mark.parametrize("names", [["z", "b", "healthy", "a"], [40, 7, 1000, 3]])
-def test_none_means_unlabelled(blobs, names):
+@pytest.mark.parametrize("marker", [None, np.nan, pd.NA])
+def test_a_missing_label_marks_the_target(blobs, names, marker):
     X_s, y_s, X_t, y_t = blobs()
-    X, y = np.r_[X_s, X_t], np.array([names[code] for code in y_s] + [None] * len(y_t))
+    X, y = np.r_[X_s, X_t], pd.Series([names[code] for code in y_s] + [marker] * len(y_t))
     model = MKJDAClassifier().fit(X, y)
     assert model.predict(X_t).tolist() == [names[code] for code in y_t]
     assert model.score(X, y) == 1
@@ -112,8 +115,7 @@ def test_cross_validated_probabilities_have_one_column_a_class(blobs):
 def test_sample_domain_is_routed_through_a_pipeline(blobs):
     X_s, y_s, X_t, y_t = blobs(shift=0.55)
     with sklearn.config_context(enable_metadata_routing=True):
-        model = MKJDAClassifier().set_fit_request(sample_domain=True)
-        pipeline = make_pipeline(StandardScaler(), model)
+        pipeline = make_pipeline(StandardScaler(), MKJDAClassifier())
         pipeline.fit(np.r_[X_s, X_t], np.r_[y_s, 0 * y_t], sample_domain=np.repeat([1, -1], 120))
     assert_array_equal(pipeline.predict(X_t), y_t)
 
@@ -213,3 +215,52 @@ def test_bad_rows_are_named(blobs):
     for message, arguments in cases.items():
         with pytest.raises(ValueError, match=message):
             MKJDAClassifier().fit(*arguments)
+
+
+def test_the_classes_minus_one_and_one_are_adapted(blobs):
+    X_s, y_s, X_t, y_t = blobs((30, 30), (30, 30))
+    X, y = stack_domains(X_s, 2 * y_s - 1, X_t)
+    assert_array_equal(MKJDAClassifier().fit(X, y).predict(X_t), 2 * y_t - 1)
+    by_hand = np.r_[2 * y_s - 1, -np.ones(60, int)]
+    model = MKJDAClassifier().fit(X, by_hand, sample_domain=np.repeat([1, -1], 60))
+    assert model.score(X_t, 2 * y_t - 1) == 1
+    with pytest.warns(UserWarning, match="only -1 and 1"):
+        MKJDAClassifier().fit(X, by_hand)
+
+
+@both_priors
+def test_weights_count_as_repeats(blobs, prior):
+    X, y = stack_domains(*blobs()[:3])
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    model = MKJDAClassifier(target_prior=prior)
+    expected = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights)).predict_proba(X)
+    assert_allclose(
+        model.fit(X, y, sample_weight=weights / 7).predict_proba(X), expected, atol=1e-6
+    )
+
+
+def test_wrong_labels_of_negligible_weight_do_no_harm(blobs):
+    X_s, y_s, X_t, y_t = blobs()
+    X, y = stack_domains(np.r_[X_s, X_s, X_s], np.r_[y_s, 3 - y_s, 3 - y_s], X_t)
+    weights = np.repeat([1, 1e-9, 1e-9, 1], 120)
+    assert MKJDAClassifier().fit(X, y, sample_weight=weights).score(X_t, y_t) == 1
+
+
+def test_sample_domain_tells_predict_which_shift_to_remove():
+    rng, y = np.random.default_rng(0), np.tile([0, 1], 400)
+    domain = np.repeat([1, -1], 400)
+    X = rng.normal(size=(800, 5)) + np.outer(4 * y + 4 * (domain < 0), np.eye(5)[0])
+    model = MKJDAClassifier().fit(X, y, sample_domain=domain)
+    assert np.mean(model.predict(X, sample_domain=domain) == y) > 0.95
+    assert model.score(X[domain < 0], y[domain < 0]) > 0.95
+    scrambled = np.where(domain < 0, 1 - y, y)
+    assert model.score(X, scrambled, sample_domain=domain) > 0.95
+
+
+def test_any_classifier_can_give_the_first_labels(blobs):
+    X_s, y_s, X_t, y_t = blobs(target=(40,), shift=0.8)
+    trained = FrozenEstimator(KNeighborsClassifier(1).fit(*blobs(shift=0.8)[2:]))
+    assert [fit(X_s, y_s, X_t, init=init).score(X_t, y_t) for init in (None, trained)] == [0, 1]
+    X_s, y_s, X_t, y_t = blobs(shift=0.3)
+    for init in (SVC(), MKJDAClassifier(target_prior="source")):
+        assert fit(X_s, y_s, X_t, init=init).score(X_t, y_t) == 1

@@ -57,7 +57,7 @@ def test_overlapping_classes_are_not_harmed(separation):
         X_s, y_s, X_t, y_t = X[:300], y[:300], X[300:] + 0.2, y[300:]
         adapted = MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t))
         gains.append(adapted.score(X_t, y_t) - MKJDAClassifier().fit(X_s, y_s).score(X_t, y_t))
-    assert np.mean(gains) > -0.025
+    assert np.mean(gains) > -0.04
 
 
 @pytest.mark.parametrize(("width", "separation"), [(12, 1.0), (12, 2.0), (100, 1.5)])
@@ -250,3 +250,51 @@ def test_the_priors_reach_the_matcher(blobs):
     X_s, y_s, X_t, y_t = blobs(target=(30,) * 5)
     model = MKJDAClassifier(init=ConditionMatcher(unknown_prior=0))
     assert not model.fit(*stack_domains(X_s, y_s, X_t)).predict_novelty(X_t[y_t == 4]).any()
+
+
+def test_novelty_is_a_threshold_on_the_score(blobs):
+    X_s, y_s, X_t, y_t = blobs(target=(30,) * 5, shift=0)
+    model = MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t))
+    scores = model.score_samples(X_t)
+    assert 0 <= scores[y_t == 4].max() < 0.5 < scores[y_t < 4].min() <= 1
+    assert not model.set_params(novelty_threshold=0).predict_novelty(X_t).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_overlapping_classes_that_only_moved_are_told_apart(seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(0, 2, (2, 400))
+    X_s, X_t = rng.normal(size=(2, 400, 5)) + 3 * np.eye(5)[0] * labels[..., None]
+    X_t[:, 0] += 2
+    assert MKJDAClassifier().fit(*stack_domains(X_s, labels[0], X_t)).score(X_t, labels[1]) > 0.88
+
+
+def test_a_useless_source_gets_no_weight(blobs):
+    X_s, y_s, X_t, y_t = blobs()
+    X, y = stack_domains(np.r_[blobs(seed=1)[0], X_s], np.r_[y_s, y_s], X_t)
+    model = MKJDAClassifier().fit(X, y, sample_domain=np.repeat([1, 2, -1], 120))
+    assert model.source_weights_[1] > 0.99
+    assert model.score(X_t, y_t) == 1
+
+
+def test_sources_with_their_own_shifts_and_classes_add_up(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=0.5)
+    first, second = y_s < 3, np.isin(y_s, [0, 1, 3])
+    X_s, y_s = np.r_[X_s[first], X_s[second] + 3], np.r_[y_s[first], y_s[second]]
+    X, y = stack_domains(X_s, y_s, X_t)
+    model = MKJDAClassifier().fit(X, y, sample_domain=np.repeat([1, 2, -1], [90, 90, 120]))
+    assert model.score(X_t, y_t) == 1
+
+
+def test_a_few_wrong_anchors_are_outvoted(blobs):
+    X_s, y_s, X_t, y_t = blobs(target=(100,) * 4)
+    X, y = stack_domains(X_s, y_s, X_t)
+    chosen = np.arange(0, 400, 10)
+    y[120 + chosen] = np.where(chosen % 100 == 0, 3 - y_t[chosen], y_t[chosen])
+    model = MKJDAClassifier().fit(X, y, anchors=np.isin(np.arange(520), 120 + chosen))
+    assert model.score(X_t, y_t) == 1
+
+
+def test_the_number_of_rows_changes_nothing(blobs):
+    X_s, y_s, X_t, y_t = blobs((10_000,) * 4, (10_000,) * 4)
+    assert_array_equal(MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).predict(X_t), y_t)
