@@ -18,7 +18,11 @@ import pandas as pd
 import skada.metrics
 from rigs import bearing_segments, tasks_by_rig, window_features
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from tasks import GRID, cwru
 
@@ -73,13 +77,19 @@ def problems(rng: np.random.Generator) -> Iterator[tuple]:
     for rig, tasks in tasks_by_rig().items():
         for features, y, is_target in (window_features(task, rng) for task in tasks):
             yield rig, features[next(kinds)], y, is_target
+    for problem in order_problems():
+        yield "across rigs, orders", *problem
+
+
+def order_problems() -> Iterator[tuple]:
+    """Yield the same for each pair of rigs, on the evidence at their fault orders."""
     rigs = [
         (FaultEvidenceTransformer().fit_transform(segments), [s.label for s in segments])
         for segments in bearing_segments().values()
     ]
     for (S, y_source), (T, y_target) in permutations(rigs, 2):
         y, is_target = np.unique(y_source + y_target, return_inverse=True)[1], [False, True]
-        yield "across rigs, orders", np.r_[S, T], y, np.repeat(is_target, [len(S), len(T)])
+        yield np.r_[S, T], y, np.repeat(is_target, [len(S), len(T)])
 
 
 def class_mixes(X, y, is_target, rng: np.random.Generator, unseen: bool) -> Iterator[tuple]:
@@ -137,6 +147,25 @@ def print_table(table: pd.DataFrame) -> None:
     print(pd.DataFrame(means).round(1).to_string())
 
 
+def between_rigs() -> None:
+    """Print how the score ranks unlike classifiers, as settings hardly matter on order features."""
+    rows, rng = [], np.random.default_rng(0)
+    adapters = [MKJDAClassifier(target_prior=prior) for prior in ("estimate", "source")]
+    plain = [KNeighborsClassifier(1), LogisticRegression(), GaussianNB(), DummyClassifier()]
+    for problem in order_problems():
+        for X, y, truth in class_mixes(*problem, rng, unseen=False):
+            models = [clone(model).fit(X, y) for model in adapters]
+            models += [clone(model).fit(X[y >= 0], y[y >= 0]) for model in plain]
+            right = pd.Series([100 * model.score(X[y < 0], truth) for model in models])
+            scores = pd.Series(
+                [CSMScorer(representation="features")(model, X, y) for model in models]
+            )
+            lost, rank = right.max() - right, scores.corr(right, "spearman")
+            rows.append([lost.mean(), lost[0], lost[scores.idxmax()], rank, rank < 0])
+    names = ["random choice", "defaults", "CSMScorer", "rank correlation", "share backwards"]
+    print(f"{len(rows)} searches", pd.DataFrame(rows, columns=names).mean().round(2), sep="\n")
+
+
 def cost() -> None:
     """Print the time of a search over the three-step Pipeline, in fits of that Pipeline."""
     pipeline = make_pipeline(StatisticalFilter(), SpectrumTransformer(), MKJDAClassifier())
@@ -182,7 +211,11 @@ def main() -> None:
     parser.add_argument("--unseen", action="store_true", help="hide a class from the source")
     parser.add_argument("--every", type=int, default=1, help="take only one task in this many")
     parser.add_argument("--cost", action="store_true", help="time a search and a study instead")
+    parser.add_argument("--orders", action="store_true", help="rank classifiers between rigs")
     options, rng = parser.parse_args(), np.random.default_rng(0)
+    if options.orders:
+        between_rigs()
+        return
     if options.cost:
         cost()
         study_cost()
