@@ -1,10 +1,15 @@
 """The features in which a scorer compares the two domains."""
 
+import pickle
+from copy import deepcopy
+from functools import lru_cache
+from hashlib import sha256
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
@@ -12,7 +17,7 @@ from sklearn.utils import check_array
 from skxfer._arrays import group_means
 from skxfer._validation import FLOATS
 from skxfer.metrics import correlation_shift
-from skxfer.model_selection._fold import are_recordings, take
+from skxfer.model_selection._fold import CACHED_FOLDS, are_recordings, take
 from skxfer.signal import Recording, SpectrumTransformer
 
 
@@ -36,6 +41,43 @@ def _active(steps: list[Any]) -> list[Any]:
     return [step for step in steps if step is not None and step != "passthrough"]
 
 
+def apply_steps(steps: list[Any], X: Any) -> Any:
+    """Return `X` after the fitted `steps`.
+
+    Most candidates of a search share their first steps, which cost more than the rest of a score.
+    So the result of skxfer's own is remembered. Another step may depend on more than its state.
+    """
+    own = list(takewhile(_is_ours, steps))
+    if own and isinstance(X, np.ndarray) and X.dtype.kind == "f":
+        facts = (
+            X.shape,
+            X.dtype,
+            getattr(X, "sampling_rate", None),
+            get_config()["transform_output"],
+        )
+        slot = _slot(pickle.dumps((own, facts)), sha256(np.ascontiguousarray(X).data).digest())
+        if not slot:
+            slot.append(_transform(own, X))
+        X, steps = deepcopy(slot[0]), steps[len(own) :]  # a later step may work in place
+    return _transform(steps, X)
+
+
+@lru_cache(maxsize=CACHED_FOLDS)
+def _slot(state: bytes, digest: bytes) -> list[Any]:
+    """Return the same list for the same arguments, as a place to keep a result."""
+    return []
+
+
+def _transform(steps: list[Any], X: Any) -> Any:
+    for step in steps:
+        X = step.transform(X)
+    return X
+
+
+def _is_ours(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("skxfer.")
+
+
 def features_to_compare(
     representation: Any, classifier: Any, X: Any, seen: Any, labels: NDArray
 ) -> NDArray:
@@ -54,7 +96,7 @@ def features_to_compare(
     else:
         features = seen
         # Another library's estimator may compute its features inside, where they cannot be seen.
-        if seen is X and not type(classifier).__module__.startswith("skxfer."):
+        if seen is X and not _is_ours(classifier):
             _check_separation(take(X, np.arange(len(labels))), labels)
     return check_array(features, dtype=FLOATS, input_name="X")
 

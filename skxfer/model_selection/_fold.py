@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_consistent_length
 from skxfer.domains import UNLABELED, label_vector, target_mask, target_mask_among
 from skxfer.signal import Recording
 
+CACHED_FOLDS = 10  # for which a scorer remembers what the candidates of a search share
 NO_TARGET = (
     "The scorer finds no target rows. Label them -1 in y, as stack_domains does: sample_domain "
     "reaches a scorer only with metadata routing on. cv=TransductiveSplit() and cv=DomainKFold() "

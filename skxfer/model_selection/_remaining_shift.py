@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from skxfer._arrays import group_means, group_sums
 from skxfer.metrics import correlation_shift_samples
+from skxfer.model_selection._fold import CACHED_FOLDS
 
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
@@ -30,7 +31,7 @@ def whitened_components(features: NDArray, codes: NDArray[np.intp]) -> list[NDAr
 
 # Candidates that differ only in their classifier bring the same features, fold by fold. The cache
 # belongs to the module, because parallel workers get a new copy of the scorer with each task.
-@lru_cache(maxsize=10)
+@lru_cache(maxsize=CACHED_FOLDS)
 def _whitened(data: bytes, dtype: np.dtype, shape: tuple[int, int], labels: tuple) -> NDArray:
     X, codes, n_source = np.frombuffer(data, dtype).reshape(shape), np.array(labels), len(labels)
     X = X - X[:n_source].mean(axis=0)

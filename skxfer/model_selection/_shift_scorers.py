@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from skxfer._sampling import balanced_head
 from skxfer._validation import check_count, check_option, check_share
 from skxfer.metrics import diversity_shift, hybrid_transferability
-from skxfer.model_selection._features import features_to_compare, split_pipeline
+from skxfer.model_selection._features import apply_steps, features_to_compare, split_pipeline
 from skxfer.model_selection._fold import NO_TARGET, read_fold, score_request, take
 from skxfer.model_selection._remaining_shift import (
     new_condition_shift,
@@ -130,10 +130,9 @@ class CSMScorer:
         kept = rng.permutation(len(source))
         kept = kept[balanced_head(codes[kept], self.max_samples)]
         target = rng.permutation(target)[: self.max_samples]
-        seen = sample = take(X, np.r_[source[kept], target])
+        sample = take(X, np.r_[source[kept], target])
         steps, classifier = split_pipeline(estimator)
-        for step in steps:
-            seen = step.transform(seen)
+        seen = apply_steps(steps, sample)
         features = features_to_compare(self.representation, classifier, sample, seen, labels[kept])
         source_rows, target_rows = whitened_components(features, codes[kept])
         asked = take(seen, np.arange(len(kept), len(features)))

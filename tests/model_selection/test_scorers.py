@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from skxfer import CSMScorer, HTMScorer, MKJDAClassifier, SpectrumTransformer, stack_domains
@@ -153,6 +153,15 @@ def test_features_that_tell_nothing_lose(windows, scorer):
     search = GridSearchCV(pipeline, grid, scoring=scorer, cv=TransductiveSplit()).fit(X, y)
     assert search.best_index_ == 1
     assert search.best_estimator_.score(X[y == "-1"], truth) == 1
+
+
+def test_remembered_features_belong_to_the_same_steps_and_rows(windows):
+    X, y, *_ = windows
+    for length, rows in [(256, X), (512, X), (512, X[:, ::-1]), (512, X)]:
+        steps = SpectrumTransformer(segment_length=length), StandardScaler(copy=False)
+        pipeline = make_pipeline(*steps, MKJDAClassifier()).fit(rows, y)
+        expected = CSMScorer()(pipeline[-1], pipeline[:-1].transform(rows), y)
+        assert CSMScorer()(pipeline, rows, y) == pytest.approx(expected, abs=1e-4)
 
 
 def test_an_adapting_step_is_not_judged_in_its_own_embedding(blobs):
