@@ -24,7 +24,7 @@ DIMENSIONS = 1.5  # neither columns nor clusters are independent, so the evidenc
 SCALES = np.array([[0.2], [0.35], [0.6], [1], [1.6]])  # the values of ρ that are tried
 # The expected variances. The noise is in addition to the source's own.
 NOISE, DEVIATION, SHIFT = 0.003, 0.02, 0.05
-GROUP_SHIFT = 0.08  # the mean of a group has little noise, so it would otherwise be too sure
+GROUP_SHIFT = 0.12  # the mean of a group has little noise, so it would otherwise be too sure
 # The other priors, as log odds for each dimension
 SCALE_COST = 2.5  # times the square of log ρ
 ENTROPY_COST = 0.04  # times the entropy of the labels, summed over the clusters
