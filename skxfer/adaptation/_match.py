@@ -122,10 +122,17 @@ def _with_purity(
     match: Match, source: Source, rows: NDArray, labels: NDArray, scale: float
 ) -> Match:
     """Rate the clusters. The purity is the square of the chance that two of their rows agree."""
-    purity = np.sum(_votes(match, match.one_by_one(source, rows), labels) ** 2, axis=1) ** 2
+    proba = match.one_by_one(source, rows)
+    purity, agreement = (
+        np.sum(_votes(match, votes, labels) ** 2, axis=1) ** 2
+        for votes in (proba, np.eye(proba.shape[1])[proba.argmax(axis=1)])
+    )
+    # If the match is sure, unsure rows that all choose the same class do not make a cluster mixed.
+    agreement *= match.posterior.max(axis=1) ** 2
+    mean_purity = max(purity[labels].mean(), agreement[labels].mean())
     # The source's shares can stand in only as far as its classes are present.
     present = match.presence.mean()
-    mixed = float(np.interp(purity[labels].mean(), [MIXED, PURE], [1, 0]) * present**2)
+    mixed = float(np.interp(mean_purity, [MIXED, PURE], [1, 0]) * present**2)
     shares = source.shares * (match.presence + present * (1 - match.presence))
     shares /= shares.sum()
     middle, mean = shares @ source.means, rows.mean(axis=0)
