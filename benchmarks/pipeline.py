@@ -1,7 +1,8 @@
 """The classifier on bare windows and on tables: what each part adds, and how the peers do.
 
 Figures are percentages of the target's rows, averaged over tasks. Suites marked * took no part in
-the choice of any default.
+the choice of any default, but for one: their one-class targets showed that the prior on the
+source's class mix must be weaker for two or three classes.
 """
 
 import argparse

@@ -80,6 +80,8 @@ class Model:
             # Each cluster counts about once, so a rare class has a say; but a few rows are noisy.
             weights = clusters.sizes / (clusters.sizes + 0.3 * clusters.sizes.mean())
             self._weights, self._source_shares = weights / weights.mean(), source.shares
+        # One class is easily cut in two equal parts, so the shares of few classes prove less.
+        self._same_mix = min(1, (len(self.means) - 1) / 3)
         self._single -= SPREAD_COST * np.log(1.5 * spread + 0.03)
 
     def log_posterior(self, labellings: NDArray) -> NDArray:
@@ -100,7 +102,7 @@ class Model:
         overlap = np.sqrt(shares) @ np.sqrt(self._source_shares)
         hellinger = 1 - overlap / np.sqrt(shares.sum(axis=1) + 1e-12)
         return (
-            np.logaddexp(0, SAME_MIX - MIX_COST * hellinger)
+            self._same_mix * np.logaddexp(0, SAME_MIX - MIX_COST * hellinger)
             - ENTROPY_COST * entropy
             + self._single * (np.count_nonzero(counts, axis=1) == 1)
             + self._unknown * (counts[:, -1] > 0)
