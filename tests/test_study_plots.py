@@ -49,3 +49,9 @@ def test_true_labels_show_a_wrong_alignment(blobs):
     assert_array_equal(AdaptationDisplay.from_estimator(model, X, y).labels, names[np.r_[y_s, y_t]])
     with pytest.raises(ValueError, match="each of the 120 rows"):
         AdaptationDisplay.from_estimator(model, X, y, y_target=y)
+
+
+def test_equal_scores_get_one_colour_in_both_panels():
+    study = STUDY | {"test_f1": np.ones(3), "unadapted_f1": np.ones(3)}
+    axes = CrossDomainDisplay.from_results(study, metric="f1").ax_
+    assert [ax.images[0].get_clim() for ax in axes] == [(0, 1), (0, 1)]

@@ -54,8 +54,10 @@ class CrossDomainDisplay(Display):
     def _draw(self, *axes: Any) -> None:
         panels = {"Without adaptation": self.unadapted, "With adaptation": self.adapted}
         both = np.ma.masked_invalid(list(panels.values()))
+        # Both panels share one scale, which needs a width even if all scores are equal.
+        lowest, highest = both.min() - (both.min() == both.max()), both.max()
         for ax, (title, scores) in zip(axes, panels.items(), strict=True):
-            image = ax.imshow(scores, cmap="Blues", vmin=both.min(), vmax=both.max(), aspect="auto")
+            image = ax.imshow(scores, cmap="Blues", vmin=lowest, vmax=highest, aspect="auto")
             for (row, column), score in np.ndenumerate(scores):
                 if np.isfinite(score):
                     colour = "white" if image.norm(score) > 0.5 else "black"
