@@ -94,7 +94,7 @@ class MKJDAClassifier(
     random_state : int, RandomState instance or None, default=0
         Seeds `estimator` if it has no seed of its own. Nothing else is random.
     verbose : bool, default=False
-        Print a line after the decomposition and after each pass.
+        Print a line after each pass.
 
     Attributes
     ----------
