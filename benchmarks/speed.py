@@ -27,6 +27,7 @@ from skxfer import (
     StatisticalFilter,
     diagnose,
 )
+from skxfer.datasets import simulate_domain
 from skxfer.model_selection import TransductiveSplit
 from skxfer.signal import make_windows
 
@@ -92,7 +93,7 @@ def accuracy(model, y: np.ndarray, truth: np.ndarray) -> str:
 def against_skada() -> None:
     with sklearn.config_context():  # importing skada turns metadata routing on
         from skada import SubspaceAlignmentAdapter, TransferComponentAnalysisAdapter
-    X, y, truth = spectra(2000)
+    X, y, truth = spectra(2400)
     ours, tca = MKJDAClassifier(), TransferComponentAnalysisAdapter(n_components=30)
     domain = np.where(y < 0, -2, 1)
     fast, slow = (
@@ -102,14 +103,14 @@ def against_skada() -> None:
     Z = tca.transform(X, sample_domain=domain, allow_source=True)
     peer = 100 * NEAREST.fit(Z[y >= 0], y[y >= 0]).score(Z[y < 0], truth)
     note = f"{accuracy(ours, y, truth)}; TCA and 1-NN {peer:.2f}%"
-    line("fit, 2000 rows, against skada's TCA", fast, slow, "≥40", note)
+    line("fit, 2400 rows, against skada's TCA", fast, slow, "≥40", note)
 
     def aligned(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         adapter = SubspaceAlignmentAdapter(n_components=30, random_state=0)
         Z = adapter.fit_transform(X, y, sample_domain=np.where(y < 0, -2, 1))
         return LinearDiscriminantAnalysis().fit(Z[y >= 0], y[y >= 0]).predict(Z[y < 0])
 
-    for n_rows in (500, 2000, 6000, 20_000, 60_000, 200_000):
+    for n_rows in (500, 2000, 7000, 20_000, 60_000):
         X, y, truth = spectra(n_rows)
         target, repeats = X[n_rows // 2 :], 7 if n_rows < 50_000 else 3
         fast = seconds(lambda: ours.fit(X, y).predict(target), repeats)
@@ -174,6 +175,12 @@ def long_signal() -> None:
     (short, low), (long, high) = figures
     note = f"peak {high:.0f} MiB and {low:.0f} MiB"
     line("diagnose, an hour against six minutes", long, short, "≤12", note)
+    (slow,) = simulate_domain(["outer"], rpm=60, duration=60, sampling_rate=25_600)
+    wide = replace(slow, signal=np.tile(slow.signal.astype(np.float32)[:, None], 30))
+    peak = peak_bytes(lambda: diagnose([], [wide])) / 2**20
+    print(
+        f"30 channels of a minute at 60 rpm: {peak:.0f} MiB beside {wide.signal.nbytes / 2**20:.0f}"
+    )
 
 
 def scaling(picture: Path | None) -> None:
