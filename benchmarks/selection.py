@@ -40,7 +40,7 @@ from skxfer.signal import FaultEvidenceTransformer, make_windows
 
 CANDIDATES = {"regularization": [0.001, 10], "n_components": [3, 30], "bandwidth": [0.05, 1, 5]}
 UNSEEN_CANDIDATES = {"novelty_threshold": [0, 0.01, 0.5, 0.99, 1], "n_components": [3, 30]}
-# The share of the way that classes move, and the tolerance. The scorers use 0.9 and 0.25.
+# The share of the way that classes move, and the tolerance. The scorers use 0.5 and 0.25.
 VARIANTS = {f"CSMScorer({m}, {t})": (m, t) for m, t in product((0.5, 0.7, 0.9), (0.25, 1))}
 BETWEEN_RIGS = ["across rigs", "across rigs, orders"]
 PEERS = {

@@ -13,7 +13,7 @@ from skxfer.model_selection._fold import CACHED_FOLDS
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
 # tell right labels from the same clusters under other names.
-MOVED_SHARE = 0.9
+MOVED_SHARE = 0.5
 # Once the classes have moved, most rows lie within a class's width. If distance counted only beyond
 # that, a candidate would gain by merging two classes, which leaves fewer rivals.
 TOLERANCE = 0.25

@@ -24,10 +24,10 @@ class CSMScorer:
     """Score a classifier on the target, without its labels.
 
     Pass it as ``scoring=``. The score is minus the :func:`~skxfer.metrics.correlation_shift` of the
-    target's rows to their predicted classes, after each source class has been moved nine tenths of
+    target's rows to their predicted classes, after each source class has been moved half of
     the way to the rows that are predicted as it::
 
-        moved source row = row + 0.9 (mean of the rows predicted as its class - mean of its class)
+        moved source row = row + 0.5 (mean of the rows predicted as its class - mean of its class)
         score = -correlation_shift(
             moved source, target, y_source=labels, y_target=predictions, tolerance=0.25
         )

@@ -55,7 +55,7 @@ def test_the_score_is_the_stated_formula(blobs):
     X, y = stack_domains(X_s, y_s, X_t)
     moved, residuals = X_s.copy(), X_s - [X_s[y_s == label].mean(0) for label in y_s]
     for label in range(3):
-        moved[y_s == label] += 0.9 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
+        moved[y_s == label] += 0.5 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
     whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
     csm = correlation_shift(
         moved @ whiten, X_t @ whiten, y_source=y_s, y_target=y_t, tolerance=0.25
