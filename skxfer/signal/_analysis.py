@@ -108,8 +108,9 @@ class Spectra:
 class Analysis:
     """Repairs a segment, follows its speed, and keeps its `spectra`.
 
-    `rows` holds each channel over its `peaks`. `speed` is in Hz: the measured one, or else the
-    stated one, or None. `rival` is a speed that the signal points to against the stated one.
+    `rows` holds each channel over its `peaks`, and only the `live` ones are demodulated.
+    `speed` is in Hz: the measured one, or else the stated one, or None. `rival` is a speed that the
+    signal points to against the stated one.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -117,6 +118,7 @@ class Analysis:
         self.rows = np.empty(recording.channels.shape, np.float32)
         self.repairs = list(map(repair, recording.channels, self.rows))
         self.peaks = np.array([own.peak for own in self.repairs])
+        self.live = np.flatnonzero(self.peaks) if self.peaks.any() else np.zeros(1, int)
 
         stated = (recording.mean_rpm or 0) / 60
         self.spectra = self._steadied(stated or None)
@@ -154,22 +156,18 @@ class Analysis:
         )
         fastest = max((bearing.inner for bearing in recording.bearings.values()), default=0)
         max_frequency = (scale or USUAL_SPEED) * max(MAX_ORDER, 3.5 * fastest)
-        parts, bands = [], []
-        for block in row_blocks(len(self.rows), n):
+        parts, bands = [], np.zeros((len(self.rows), len(edges) - 1))
+        for block in row_blocks(len(self.live), n):
+            rows = self.rows[self.live[block]]
             # Steadied first: a tone that sweeps is not seen as one, and would beat with the next.
-            rows = (
-                self.rows[block] if profile is None else at_even_angles(self.rows[block], profile)
-            )
-            transform = padded_transform(rows)
+            transform = padded_transform(rows if profile is None else at_even_angles(rows, profile))
             parts.append(demodulate(transform, n, rate, max_frequency))
-            bands.append(band_power(transform, n, rate, edges))
+            bands[self.live[block]] = band_power(transform, n, rate, edges)
         resolution = scale / WELCH_REVOLUTIONS if scale else min(0.5, 3 / recording.duration)
         baseband = Baseband.joined(parts)
-        for envelopes, own in zip(baseband.envelopes, self.repairs, strict=True):
-            _blank(envelopes, own.gaps, profile)
-        return Spectra(
-            recording, baseband, np.concatenate(bands), scale or USUAL_SPEED, resolution, profile
-        )
+        for envelopes, index in zip(baseband.envelopes, self.live, strict=True):
+            _blank(envelopes, self.repairs[index].gaps, profile)
+        return Spectra(recording, baseband, bands, scale or USUAL_SPEED, resolution, profile)
 
     def _rival(self, stated: float) -> float | None:
         """Look for the usual mistakes: pulses miscounted by two, or Hz given for rpm.

@@ -125,9 +125,8 @@ def read_evidence(analysis: Analysis) -> Evidence:
     recording, speed, spectra = analysis.recording, analysis.speed, analysis.spectra.envelopes
     bearings, forcing_orders = recording.bearings, recording.forcing_orders or {}
     machine = Kinematics(speed, bearings, forcing_orders) if speed else None
-    n_bands = len(spectra.power) // len(recording.channels)
-    families = [own._replace(row=own.row // n_bands) for own in spectra.families]
-    live = np.repeat(analysis.peaks > 0, n_bands)
+    channels = np.repeat(analysis.live, len(spectra.power) // len(analysis.live)).tolist()
+    families = [own._replace(row=channels[own.row]) for own in spectra.families]
     balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
     return Evidence(
         rpm=speed and 60 * speed,
@@ -140,15 +139,15 @@ def read_evidence(analysis: Analysis) -> Evidence:
         bearings=bearings,
         forcing_orders=forcing_orders,
         impacts=identify(families, machine, analysis.is_exact),
-        bursts=_bursts(analysis, speed) if speed and live.any() else 0.0,
-        ball_hump=max((_hump(spectra, live, ball) for ball in balls if live.any()), default=0.0),
+        bursts=_bursts(analysis, speed) if speed else 0.0,
+        ball_hump=max((_hump(spectra, ball) for ball in balls), default=0.0),
     )
 
 
 def _bursts(analysis: Analysis, speed: float) -> float:
     """Take the lesser of two halves: bursts go on, but one knock or a change of load does not."""
     baseband = analysis.spectra.baseband
-    whole_band = baseband.envelopes[analysis.peaks > 0, 0]
+    whole_band = baseband.envelopes[:, 0]
     n = whole_band.shape[1] // 2
     if n < 2:
         return 0.0
@@ -163,9 +162,9 @@ def _bursts(analysis: Analysis, speed: float) -> float:
     return float(np.log(_median(slow) / _median(fast)).mean(axis=0).min() - error)
 
 
-def _hump(spectra: LineSpectra, live: NDArray, ball: float) -> float:
+def _hump(spectra: LineSpectra, ball: float) -> float:
     hump, below, above = (
-        _between(spectra.power, spectra.step / ball, *limits)[live]
+        _between(spectra.power, spectra.step / ball, *limits)
         for limits in ((0.94, 1.06), (0.65, 0.88), (1.12, 1.35))
     )
     if not (hump.size and below.size):

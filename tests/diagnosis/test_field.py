@@ -110,6 +110,12 @@ def test_a_coarse_converter_has_no_dropouts():
     assert "lost" not in verdict(replace(HEALTHY, signal=counts)).reason
 
 
+def test_a_dead_channel_changes_nothing_that_is_measured():
+    beside = verdict(replace(INNER, signal=np.c_[np.zeros(48_000), INNER.signal]))
+    assert beside.evidence.depths == pytest.approx(verdict(INNER).evidence.depths)
+    assert (beside.findings[0].channel, "channel 0 is dead" in beside.reason) == ("1", True)
+
+
 def test_a_dead_channel_does_not_mislead_the_likeness():
     source = simulate_domain(machine=2, n_channels=2)
     half = [replace(r, signal=r.signal * [0, 1], label=None) for r in source]
