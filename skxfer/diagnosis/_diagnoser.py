@@ -199,7 +199,10 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         """
         judgements, healthy = self._judge(X), self.healthy_label_
         verdicts = [
-            own.verdict(own.record.name or f"recording {i}", not objection(own.record, healthy))
+            own.verdict(
+                own.record.name or f"recording {i}",
+                is_anchor=own.record.is_anchor and not objection(own.record, healthy),
+            )
             for i, own in enumerate(judgements)
         ]
         transfer = None

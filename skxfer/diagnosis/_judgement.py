@@ -41,7 +41,8 @@ class Judgement:
             else 3 - 2 * (best == self.decision.healthy)
             for own, best in zip(self.grounds, self.probas.argmax(axis=1).tolist(), strict=True)
         ]
-        return [index for index, rank in enumerate(ranks) if rank == max(ranks)]
+        highest = max(ranks)
+        return [index for index, rank in enumerate(ranks) if rank == highest]
 
     @cached_property
     def proba(self) -> NDArray:
@@ -61,8 +62,8 @@ class Judgement:
             return "unjudged"
         return "healthy" if best == decision.healthy else "alarm"
 
-    def verdict(self, name: str, is_believed: bool) -> Verdict:
-        """Put it in words and figures. The label of an anchor stands if it `is_believed`."""
+    def verdict(self, name: str, is_anchor: bool) -> Verdict:
+        """Put it in words and figures. The record's own label stands if it `is_anchor`."""
         record, decision, best = self.record, self.decision, int(self.proba.argmax())
         grounds = self.grounds[max(self.deciding, key=lambda index: self.probas[index, best])]
         segment, like = grounds.segment, grounds.like
@@ -76,7 +77,6 @@ class Judgement:
         unadapted = label
         if like and like.proba is not like.unadapted:
             unadapted = Judgement(record, decision, self.grounds, is_adapted=False).label
-        is_anchor = record.is_anchor and is_believed
         is_healthy = record.label == decision.labels[decision.healthy]
         # A healthy label vouches neither for a level that does damage nor for what was not heard.
         if is_anchor and not (is_healthy and (record.zone == "D" or grounds.obstacle)):

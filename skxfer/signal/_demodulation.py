@@ -180,8 +180,7 @@ def _dilution(floor: NDArray, power: NDArray) -> NDArray:
 def _smooth_floor(power: NDArray, width: int) -> NDArray:
     """Return the mean power of the noise, from geometric means over `width` bins."""
     starts = np.arange(0, max(1, power.shape[1] - width // 2), width)
-    sizes = np.minimum(width, power.shape[1] - starts)
-    sizes[-1] = power.shape[1] - starts[-1]
+    sizes = np.diff(starts, append=power.shape[1])
     logs = np.add.reduceat(np.log(power + np.float32(1e-20)), starts, axis=1) / sizes
     levels = np.exp(logs + np.euler_gamma).astype(np.float32)
     # A band that a filter has emptied holds only rounding errors, which must stay small.

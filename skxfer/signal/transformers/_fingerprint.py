@@ -18,10 +18,10 @@ from skxfer.signal._levels import USABLE
 from skxfer.signal._measurement import FRAME_STEP, Measurement, measure
 from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._envelope import ORDERS
+from skxfer.signal.transformers._spectrum import LOG_FLOOR
 
 VIEWS = ("resonance", "line", "envelope", "rotor")
 LINE_STEP = 4.0  # Hz
-FLOOR = 1e-5  # of the mean power, so that an emptied band cannot rule the distances
 
 
 class FingerprintTransformer(TransformerMixin, BaseEstimator):
@@ -93,7 +93,7 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
         widths[VIEWS.index("envelope")] = len(ORDERS)
         self.views_ = [slice(*ends) for ends in pairwise([0, *np.cumsum(widths).tolist()])]
 
-        rotor = np.array([self._rotor(own[0]) for own in measured])
+        rotor = np.array([self._rotor(own[0], self._levels(own[0])) for own in measured])
         is_known = np.isfinite(rotor[:, 0])
         self._usual_rotor = rotor[is_known].sum(axis=0) / max(1, is_known.sum())
         means = []
@@ -144,25 +144,29 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
         logs = _log_shape(segment.short_spectra[:, :, : self._n_resonances])
         return np.hstack(list(logs)) if self._n_channels else self._joined(logs, segment)
 
+    def _levels(self, segment: Measurement) -> NDArray:
+        return segment.levels(LINE_STEP * np.arange(self._n_lines + 1))
+
     def _row(self, segment: Measurement) -> NDArray:
-        logs = _log_shape(segment.levels(LINE_STEP * np.arange(self._n_lines + 1)))
+        levels = self._levels(segment)
+        logs = _log_shape(levels)
         lines = logs - uniform_filter1d(uniform_filter1d(logs, 81), 81)
         shapes = (
             self.short_spectra(segment).mean(axis=0),
             self._joined(lines, segment),
             _envelope(segment),
         )
-        rotor = self._rotor(segment)
+        rotor = self._rotor(segment, levels)
         rotor = np.where(np.isnan(rotor), self._usual_rotor, rotor)
         return np.concatenate([*(row_shapes(shape[None])[0] for shape in shapes), rotor])
 
-    def _rotor(self, segment: Measurement) -> NDArray:
+    def _rotor(self, segment: Measurement, levels: NDArray) -> NDArray:
         if segment.evidence.rpm is None:
             return np.full(self._n_channels or 1, np.nan)
         speed = segment.evidence.rpm / 60
         reach = max(0.025 * speed, 1.5 / segment.duration)
         line = segment.levels([speed - reach, speed + reach])[:, 0] - 20 * np.log10(speed)
-        mean = segment.levels(LINE_STEP * np.arange(self._n_lines + 1)).mean(axis=1)
+        mean = levels.mean(axis=1)
         return self._joined(np.clip((line - mean) / 10, -8, 8)[:, None], segment)
 
     def _joined(self, channels: NDArray, segment: Measurement) -> NDArray:
@@ -184,7 +188,7 @@ def _measured(X: Any) -> list[list[Measurement]]:
 
 def _log_shape(decibels: NDArray) -> NDArray:
     power = np.exp((decibels - decibels.max(axis=-1, keepdims=True)) * np.float32(np.log(10) / 10))
-    logs = np.log(power + FLOOR * power.mean(axis=-1, keepdims=True))
+    logs = np.log(power + LOG_FLOOR * power.mean(axis=-1, keepdims=True))
     return logs - logs.mean(axis=-1, keepdims=True)
 
 
