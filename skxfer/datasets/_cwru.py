@@ -1,7 +1,9 @@
 """Motor bearings from the Case Western Reserve University Bearing Data Center."""
 
+import csv
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
@@ -11,14 +13,15 @@ from skxfer._errors import located, parsing
 from skxfer._extras import require
 from skxfer._progress import Progress, reporting
 from skxfer._validation import check_option
-from skxfer.datasets._cwru_catalogue import RECORDS, RPM_AT_LOAD, SHA256, Record
-from skxfer.datasets._selection import find_files, read_unnamed, select
+from skxfer.datasets._selection import Record, as_record, find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 
 _URL = "https://engineering.case.edu/sites/default/files/"
 _BEARING_AT = {"DE": BEARINGS["6205"], "FE": BEARINGS["6203"]}
-_HEALTHY_RATE = 48_000
-_OTHER_MAKE_SIZE = 28
+_RPM_AT_LOAD = (1797, 1772, 1750, 1730)
+# The catalogue has a row for each official file. What describes a fault is blank if it is healthy.
+_CATALOGUE = files(__package__).joinpath("cwru.csv").read_text(encoding="utf-8")
+RECORDS = [as_record(row) for row in csv.DictReader(_CATALOGUE.splitlines())]
 
 Numbers = int | Collection[int] | None
 
@@ -75,16 +78,15 @@ def load_cwru(
     ['normal', 'inner', 'ball', 'outer']
     """
     check_option("sensor", sensor, list(_BEARING_AT))
-    paths = {int(m[1]): path for path, m in find_files(folder, r"(\d+)", "105.mat").items()}
+    paths = {file.number: file.path for file in find_files(folder, r"(?P<number>\d+)", "105.mat")}
     present = (record for record in RECORDS if record.number in paths)
     records = _select(present, folder, load, size, fault_end, position, sampling_rate)
     return [
         replace(
             _read(paths[record.number], record, sensor),
-            rpm=RPM_AT_LOAD[record.load],
+            rpm=_RPM_AT_LOAD[record.load],
             label=f"{record.label}{record.size}" if by_size and record.size else record.label,
             fault_orders=_BEARING_AT[fault_end],
-            name=paths[record.number].name,
         )
         for record in reporting(records, progress)
     ]
@@ -130,7 +132,7 @@ def fetch_cwru(
     records = _select(RECORDS, "CWRU", load, size, fault_end, position, sampling_rate)
     pooch = require("pooch", "download")
     folder = Path(pooch.os_cache("skxfer") / "cwru" if folder is None else folder).expanduser()
-    hashes = {f"{record.number}.mat": SHA256.get(record.number) for record in records}
+    hashes = {f"{record.number}.mat": record.sha256 for record in records}
     store = pooch.create(folder, url.rstrip("/") + "/", registry=hashes, retry_if_failed=2)
     for record, name in zip(records, hashes, strict=True):
         if not (folder / name).exists():
@@ -160,7 +162,7 @@ def _select(
 ) -> list[Record]:
     check_option("fault_end", fault_end, list(_BEARING_AT))
     if size is None:
-        records = (record for record in records if record.size != _OTHER_MAKE_SIZE)
+        records = (record for record in records if record.size != 28)
     wanted = {"load": load, "fault_end": fault_end, "sampling_rate": sampling_rate}
     return select(records, wanted | {"size": size, "position": position}, place)
 
@@ -170,5 +172,5 @@ def _read(path: Path, record: Record, sensor: str) -> Recording:
     own = f"X{record.number:03}_{sensor}_time"
     with located(path), parsing("a MAT file"):
         has_own = own in (name for name, *_ in whosmat(path))
-    rate = record.sampling_rate or _HEALTHY_RATE
+    rate = record.sampling_rate or 48_000  # the rate of the healthy records
     return read_unnamed(path, sampling_rate=rate, channel=own if has_own else f"{sensor}_time")

@@ -2,21 +2,12 @@
 
 from collections.abc import Collection
 from os import PathLike
-from pathlib import Path
-from typing import NamedTuple
 
 from skxfer._progress import Progress, reporting
 from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 
-_LABELS = {"": "normal", "IR": "inner", "OR": "outer"}
-
-
-class _File(NamedTuple):
-    rpm: int
-    code: str
-    size: int | None
-    path: Path
+_LABELS = {None: "normal", "IR": "inner", "OR": "outer"}
 
 
 def load_hit(
@@ -54,19 +45,16 @@ def load_hit(
     >>> [recording.label for recording in load_hit("hit", rpm=600, size=2)]
     ['normal', 'inner', 'outer']
     """
-    found = find_files(folder, r"(?:Normal|(IR|OR)(\d+))_(\d+)", "IR2_600.mat")
-    files = sorted(
-        _File(int(m[3]), (m[1] or "").upper(), int(m[2]) if m[2] else None, path)
-        for path, m in found.items()
-    )
+    stem = r"(?:NORMAL|(?P<race>IR|OR)(?P<size>\d+))_(?P<rpm>\d+)"
+    files = select(find_files(folder, stem, "IR2_600.mat"), {"rpm": rpm, "size": size}, folder)
+    files.sort(key=lambda file: (file.rpm, file.race or "", file.size or 0))
     return [
         read_unnamed(
             file.path,
             sampling_rate=51_200,
             rpm=file.rpm,
-            label=_LABELS[file.code] + (str(file.size) if by_size and file.size else ""),
+            label=_LABELS[file.race] + (str(file.size) if by_size and file.size else ""),
             fault_orders=BEARINGS["6205"],
-            name=file.path.name,
         )
-        for file in reporting(select(files, {"rpm": rpm, "size": size}, folder), progress)
+        for file in reporting(files, progress)
     ]

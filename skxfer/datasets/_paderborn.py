@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from scipy.io import loadmat
 
 from skxfer._errors import located, parsing
 from skxfer._progress import Progress, reporting
-from skxfer.datasets._selection import find_files, select
+from skxfer.datasets._selection import Record, find_files, select
 from skxfer.signal import FaultOrders, Recording
 
 _LABELS = {"K0": "normal", "KI": "inner", "KA": "outer", "KB": "inner+outer"}
@@ -21,13 +21,6 @@ _MADE_BY_FAG = {"KA04", "KA15", "KB24", "KB27", "KI16", "KI21"}  # with a smalle
 _RATE = 64_000
 _MOST_LOST = 0.1  # of the samples
 _TRUNCATED_AT_SOURCE = "N15_M01_F10_KA08_2"
-
-
-class _File(NamedTuple):
-    bearing: str
-    condition: str
-    run: int
-    path: Path
 
 
 def load_paderborn(
@@ -73,9 +66,9 @@ def load_paderborn(
     --------
     >>> load_paderborn("paderborn", condition="N15_M07_F10", run=1)  # doctest: +SKIP
     """
-    stem = r"(N\d\d_M\d\d_F\d\d)_(K[0IAB]\d\d)_(\d+)"
-    found = find_files(folder, stem, "N15_M07_F10_KA01_1.mat")
-    files = sorted(_File(m[2].upper(), m[1].upper(), int(m[3]), path) for path, m in found.items())
+    stem = r"(?P<condition>N\d\d_M\d\d_F\d\d)_(?P<bearing>K[0IAB]\d\d)_(?P<run>\d+)"
+    files = find_files(folder, stem, "N15_M07_F10_KA01_1.mat")
+    files.sort(key=lambda file: (file.bearing, file.condition, file.run))
     files = select(files, {"condition": condition, "bearing": bearing, "run": run}, folder)
     recordings = []
     for file in reporting(files, progress):
@@ -89,7 +82,7 @@ def load_paderborn(
     return recordings
 
 
-def _read(file: _File) -> Recording:
+def _read(file: Record) -> Recording:
     pitch_diameter = 28.55 if file.bearing in _MADE_BY_FAG else 29.05
     with located(file.path):
         with file.path.open("rb") as stream, parsing("a MAT file of this data set"):

@@ -2,20 +2,12 @@
 
 from collections.abc import Collection
 from os import PathLike
-from pathlib import Path
-from typing import NamedTuple
 
 from skxfer._progress import Progress, reporting
 from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import Recording
 
 _LABELS = {"N": "normal", "I": "inner", "O": "outer", "B": "ball"}
-
-
-class _File(NamedTuple):
-    rpm: int
-    label: str
-    path: Path
 
 
 def load_uestc(
@@ -48,10 +40,9 @@ def load_uestc(
     >>> [recording.label for recording in load_uestc("uestc", rpm=800)]
     ['normal', 'inner', 'outer', 'ball']
     """
-    found = find_files(folder, r"([NIOB])_(\d+)_\d+", "I_800_1.mat")
-    files = [_File(int(m[2]), _LABELS[m[1].upper()], path) for path, m in found.items()]
-    files.sort(key=lambda file: (file.rpm, list(_LABELS.values()).index(file.label)))
+    files = find_files(folder, r"(?P<code>[NIOB])_(?P<rpm>\d+)_\d+", "I_800_1.mat")
+    files.sort(key=lambda file: (file.rpm, list(_LABELS).index(file.code)))
     return [
-        read_unnamed(path, sampling_rate=20_000, rpm=speed, label=label, name=path.name)
-        for speed, label, path in reporting(select(files, {"rpm": rpm}, folder), progress)
+        read_unnamed(f.path, sampling_rate=20_000, rpm=f.rpm, label=_LABELS[f.code])
+        for f in reporting(select(files, {"rpm": rpm}, folder), progress)
     ]

@@ -9,8 +9,10 @@ import pytest
 from scipy.io import savemat
 
 from skxfer.datasets import fetch_cwru, load_cwru
-from skxfer.datasets._cwru_catalogue import RECORDS, SHA256
+from skxfer.datasets._cwru import RECORDS
 
+BY_NUMBER = {record.number: record for record in RECORDS}
+SHA256 = {record.number: record.sha256 for record in RECORDS if record.sha256}
 SELECTION = {"load": 0, "size": 14, "position": 6}
 
 
@@ -37,7 +39,8 @@ def server(monkeypatch):
         for number in (97, 169, 185, 197):
             savemat(file := io.BytesIO(), {f"X{number:03}_DE_time": np.sin(np.arange(500))})
             server.files[f"/{number}.mat"] = file.getvalue()
-            monkeypatch.setitem(SHA256, number, hashlib.sha256(file.getvalue()).hexdigest())
+            digest = hashlib.sha256(file.getvalue()).hexdigest()
+            monkeypatch.setattr(BY_NUMBER[number], "sha256", digest)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
