@@ -1,4 +1,4 @@
-"""A machine's orders as people type them: its bearings, and what forces it when sound."""
+"""A machine's bearings and forcing orders, as people type them."""
 
 import math
 import re
@@ -75,18 +75,16 @@ def parse_bearing(text: str, bearings: Mapping[str, Bearings] | None = None) -> 
     >>> list(parse_bearing("DE: 6205; NDE: 9 balls"))
     ['DE', 'NDE']
     """
-    text = " ".join(str(text).split())
+    text = _one_line(text)
     known = {_compact(name): orders for name, orders in {**BEARINGS, **(bearings or {})}.items()}
-    if len(text) > _LONGEST_TEXT:
-        raise ValueError(f"The bearing's text is past the limit of {_LONGEST_TEXT} characters.")
     if single := _parse_one(text, known):
         return single
     usable: dict[str, FaultOrders] = {}
     for separator in (r"\|", "[;+&]| and ", r"/(?= ?(?:\d{3}|[A-Za-z]+[ :=]))", ",", "(?<![:=]) "):
         parts = [part.strip() for part in re.split(separator, text) if part.strip()]
         found = [_parse_named(part, known) for part in parts]
-        named = {name: orders for one in found for name, orders in one.items()}
-        if any(named[name] != orders for one in found for name, orders in one.items()):
+        named = {name: orders for own in found for name, orders in own.items()}
+        if any(named[name] != orders for own in found for name, orders in own.items()):
             raise ValueError(f"In {text!r}, two bearings have the same name. Give each its own.")
         if parts and all(found):
             return named
@@ -99,7 +97,7 @@ def parse_bearing(text: str, bearings: Mapping[str, Bearings] | None = None) -> 
 
 
 def parse_forcing_orders(text: str) -> dict[str, float]:
-    """Read the orders at which a sound machine is forced, such as a gear mesh or a pump's vanes.
+    """Read the orders at which a healthy machine is forced, such as a gear mesh or a pump's vanes.
 
     Parameters
     ----------
@@ -117,32 +115,26 @@ def parse_forcing_orders(text: str) -> dict[str, float]:
     >>> parse_forcing_orders("gear mesh=23; 5 vanes; 7.5")
     {'gear mesh': 23.0, 'vanes': 5.0, '7.5X': 7.5}
     """
-    text = re.sub(r"[{}'\"]", "", " ".join(text.split()))
+    text = re.sub(r"[{}'\"]", "", _one_line(text))
     # A comma between digits is a decimal mark only where something else separates the orders.
     has_decimal_commas = "." not in text and re.search(r"[;=:]|, ", text)
     spelled = re.sub(r"(?<=\d),(?=\d)", ".", text) if has_decimal_commas else text
     if re.fullmatch(r"\d+,\d+", spelled):
         raise ValueError(f"{text!r} could be one order or two. Write 2.5, or 2; 5.")
-    orders: dict[str, float] = {}
     number = r"(?P<order>\d{1,9}(?:\.\d{1,20})?)[xX×]?"
-    separator = r"[;,+|]|(?<=\d) (?=\d[^=:]*$)" + r"|(?<=\d) (?=[^\W\d][^;,]*=)" * ("=" in text)
-    parts = re.split(separator, spelled[:_LONGEST_TEXT])
-    for part in filter(None, map(str.strip, parts if len(text) <= _LONGEST_TEXT else [])):
-        match = re.fullmatch(rf"(?:(?P<name>[^=:]*[^\W\d][^=:]*?)(?: ?[=:] ?| ))?{number}", part)
-        match = match or re.fullmatch(rf"{number} (?P<name>[^\W\d]\D*)", part)
-        order = float(match["order"]) if match else 0
-        if (
-            not (match and order)
-            or orders.setdefault((match["name"] or f"{order:g}X").strip(), order) != order
-        ):
-            orders = {}
-            break
-    if not orders:
+    forms = [rf"(?P<name>[^=:]*?[^\W\d][^=:]*?) ?[=:] ?{number}", rf"(?P<name>\D+) {number}"]
+    forms += [rf"{number}(?: (?P<name>[^\W\d]\D*))?"]
+    # A blank separates orders too, as in "23 5" and "mesh=23 vanes=5".
+    separator = r"[;,+|]|(?<=\d) (?=\d[^=:]*$|[^\W\d][^;,]*=)"
+    parts = [part.strip() for part in re.split(separator, spelled) if part.strip()]
+    matches = [next(filter(None, (re.fullmatch(f, part) for f in forms)), None) for part in parts]
+    pairs = [(m["name"] or f"{float(m['order']):g}X", float(m["order"])) for m in matches if m]
+    if not (pairs and all(matches) and all(dict(pairs)[name] == n > 0 for name, n in pairs)):
         raise ValueError(
             f"The forcing orders {text[:80]!r} are unclear. Give positive multiples of the shaft "
             "speed, each with its own name, as in 'gear mesh=23; vanes=5'."
         )
-    return orders
+    return dict(pairs)
 
 
 def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
@@ -194,6 +186,12 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
         name: positions if len(set(positions.values())) > 1 else next(iter(positions.values()))
         for name, positions in table.items()
     }
+
+
+def _one_line(text: object) -> str:
+    if len(line := " ".join(str(text).split())) > _LONGEST_TEXT:
+        raise ValueError(f"The text is past the limit of {_LONGEST_TEXT} characters.")
+    return line
 
 
 def _parse_named(text: str, known: dict[str, Bearings]) -> dict[str, FaultOrders]:

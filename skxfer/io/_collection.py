@@ -1,10 +1,11 @@
 """From a folder, a manifest or a file to Recordings."""
 
 import os
+import stat
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
 from os import PathLike
@@ -21,9 +22,9 @@ from skxfer.io._bearing import Bearings
 from skxfer.io._clock import USUAL_RATES
 from skxfer.io._dates import put_on_one_clock, time_in
 from skxfer.io._folder import describe, walk
+from skxfer.io._formats import READERS, TEXT_TYPES, TYPES, type_of
 from skxfer.io._manifest import Entry, list_manifest, manifest_rows
-from skxfer.io._recording import READERS, TYPES, read_quietly, type_of
-from skxfer.io._table import read_text
+from skxfer.io._recording import read_file
 from skxfer.io._text import WORKBOOKS
 from skxfer.signal import Recording
 
@@ -100,16 +101,16 @@ def iter_recordings(
         rate, rpm = options.get("sampling_rate", 1), options.get("rpm")
         Recording(np.zeros(2), rate, rpm=rpm, unit=unit and str(unit), **facts)
     with located(path):
-        is_folder = path.is_dir()
-        if not is_folder and path.stat() and path.is_file() and is_result(path):
+        mode = path.stat().st_mode
+        if stat.S_ISREG(mode) and is_result(path):
             raise ValueError("It is a result of skxfer, not a recording or a manifest.")
-    if is_folder:
+    if stat.S_ISDIR(mode):
         entries = _list_folder(path, labels)
-    elif path.is_file() and (table := manifest_rows(path)):
+    elif stat.S_ISREG(mode) and (table := manifest_rows(path)):
         entries = list_manifest(path, *table, bearings)
     else:
-        name = options.get("name", str(path))
-        entries = [Entry(path, {"name": name} | ({"time": t} if (t := time_in(path.name)) else {}))]
+        dated = {"time": time} if (time := time_in(path.name)) else {}
+        entries = [Entry(path, {"name": options.get("name", str(path)), **dated})]
     with located(path):
         put_on_one_clock([entry.options for entry in entries])
     outcomes = _in_order(partial(_read, listed_in=path, options=options), entries, n_jobs)
@@ -159,10 +160,11 @@ def _in_order(
         yield from map(read, entries)
         return
     with ThreadPoolExecutor(n_threads) as pool:
-        pending = deque(pool.submit(read, entry) for entry in entries[:n_threads])
-        for entry in entries[n_threads:]:
+        pending: deque[Future[Outcome]] = deque()
+        for entry in entries:
             pending.append(pool.submit(read, entry))
-            yield pending.popleft().result()
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
@@ -173,25 +175,22 @@ def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
     options = options | entry.options
     try:
         with located(f"{listed_in}, line {entry.line}") if entry.line else nullcontext():
-            outcome = read_quietly(entry.path, **options)
+            if entry.needs_own_rate:
+                others = {key: value for key, value in options.items() if key != "sampling_rate"}
+                own, _ = read_file(entry.path, **others)
+                if own.sampling_rate < USUAL_RATES[0]:
+                    raise ValueError(f"{entry.path}: Its rate is only {own.sampling_rate:g} Hz.")
+            return read_file(entry.path, **options)
     except (OSError, ValueError) as error:
-        return (None, UserWarning(f"Left out {error}")) if entry.may_be_notes else (error, None)
-    if entry.needs_clock and not _has_clock(entry.path, options):
+        if not entry.may_be_notes:
+            return error, None
         return None, UserWarning(
-            f"Left out {entry.path}, which lies among recordings of other types, and has no date "
-            "and no sampling rate of its own. If it is a recording, list them all in a manifest."
+            "Left out an undated file that lies among recordings of other types. If it is a "
+            f"recording, list them all in a manifest. {error}"
         )
-    return outcome
 
 
-def _has_clock(path: Path, options: dict[str, Any]) -> bool:
-    with suppress(ValueError):
-        others = {name: value for name, value in options.items() if name != "sampling_rate"}
-        return read_quietly(path, **others)[0].sampling_rate >= USUAL_RATES[0]
-    return False
-
-
-def _has_words(path: str) -> bool:
+def _may_be_manifest_or_result(path: str) -> bool:
     """Tell quickly whether a file starts with a word that a manifest or a result must have."""
     if not os.path.isfile(path):
         return False
@@ -202,11 +201,11 @@ def _has_words(path: str) -> bool:
 
 def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
     types: dict[str, str] = {}
-    unread: list[str] = []
     for name in walk(str(folder)):
         kind, is_manifest = type_of(name), False
         with suppress(OSError, ValueError):  # a bad file is reported when its turn comes
-            if READERS.get(kind, read_text) is read_text and _has_words(f"{folder}/{name}"):
+            is_text = kind in TEXT_TYPES or kind not in READERS
+            if is_text and _may_be_manifest_or_result(f"{folder}/{name}"):
                 if is_result(folder / name):
                     continue
                 is_manifest = manifest_rows(folder / name) is not None
@@ -215,25 +214,23 @@ def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
                 f"{folder}: It holds the manifest {name!r}. Give that file in place of the folder, "
                 "or move it out."
             )
-        if kind in READERS:
-            types[name] = kind
-        else:
-            unread.append(name)
+        types[name] = kind
+    names = [name for name, kind in types.items() if kind in READERS]
+    unread = [name for name, kind in types.items() if kind not in READERS]
     advice = f"The file types read are {TYPES}."
-    if not types:
+    if not names:
         others = f", only {listing(unread, 5)}" if unread else ""
         raise ValueError(f"{folder}: The folder holds no recordings{others}. {advice}")
     if unread:
         warnings.warn(f"{folder}: Left out {listing(unread)}. {advice}", stacklevel=3)
 
     # Among recordings of other types, an undated workbook, Parquet file or file with no extension
-    # may be notes or a table of features. Beside or above them, it must have a clock to count.
-    plain = {name.rpartition("/")[0] for name in types if types[name] not in _ALSO_DOCUMENTS}
+    # may be notes or a table of features. Beside or above them, it must have a rate to count.
+    homes = {name.rpartition("/")[0] for name in names if types[name] not in _ALSO_DOCUMENTS}
     entries = []
-    for facts in describe(list(types), labels):
-        name = facts["name"]
-        may_be_notes = bool(plain) and types[name] in _ALSO_DOCUMENTS and "time" not in facts
+    for name, facts in zip(names, describe(names, labels), strict=True):
+        may_be_notes = bool(homes) and types[name] in _ALSO_DOCUMENTS and "time" not in facts
         own = name[: name.rfind("/") + 1]
-        needs_clock = may_be_notes and any(f"{other}/".startswith(own) for other in plain)
-        entries.append(Entry(folder / name, facts, None, may_be_notes, needs_clock))
+        needs_own_rate = may_be_notes and any(f"{home}/".startswith(own) for home in homes)
+        entries.append(Entry(folder / name, facts, None, may_be_notes, needs_own_rate))
     return entries

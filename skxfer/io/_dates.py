@@ -14,28 +14,22 @@ from skxfer._extras import require
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "MEZ": 1, "CEST": 2}
 _ZONES |= {"MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "EDT": -4, "EST": -5, "MDT": -6}
 _ZONES |= {"MST": -7, "PDT": -7}
-_YEARS = range(1900, 2100)
-_WIDEST_OFFSET = timedelta(hours=14)
 _ZONE_NAME = rf"(?P<zone>{'|'.join(_ZONES)})(?![a-z])"
 _OFFSET = r"(?P<hours>[-+](?:1[0-4]|0?\d))(?:[-_.:]?(?P<minutes>[03]0|45))?(?!\d)"
 _HALF_DAY = r"[-_\s]?(?P<half>(?i:[ap]\.?m))(?![A-Za-z])\.?"
 
 # In a name, only a date that starts with the year is plain. After it, a bare "1200" may be a
 # speed, a "_Z" an axis and a "-01" a counter.
-_DAY = (
-    r"(?<!\d)(?<!\d[-.]\d\d[-.])(?P<year>(?:19|20)\d\d)"
-    r"(?:[-_./]?(?P<month>\d\d)(?!/\d{4})[-_./]?(?P<day>\d\d)|[-/](?P<whole_month>\d\d)(?!\d))"
+_DAY = re.compile(
+    r"(?<!\d)(?<!\d[-.]\d\d[-.])((?:19|20)\d\d)"
+    r"(?:[-_./]?(?P<month>\d\d)(?!/\d{4})[-_./]?(?P<day>\d\d)|[-/](?P<alone>\d\d)(?!\d))"
 )
-_CLOCKS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?: at |[-_. T/]+)?(?P<hour>1[0-2]|0?\d)(?:[-_.:h]?(?P<minute>[0-5]\d)"
-        rf"(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?)?{_HALF_DAY}",
-        r"(?![^T]\d{4}(?!\d))(?: at |[-_. T/])?(?P<hour>[01]\d|2[0-3]|\d(?=[.:]\d\d[.:]\d\d))"
-        r"[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d)(?:\.\d+)?)?(?!\d)",
-        r"(?!\d)",
-    )
-]
+_MINUTES = r"[-_.:h]?([0-5]\d)(?:[-_.:m]?([0-5]\d)(?:\.\d+)?)?"  # and any seconds
+_CLOCK_12 = re.compile(rf"(?: at |[-_. T/]+)?(1[0-2]|0?\d)(?:{_MINUTES})?{_HALF_DAY}")
+_CLOCK_24 = re.compile(
+    r"(?![^T]\d{4}(?!\d))(?: at |[-_. T/])?([01]\d|2[0-3]|\d(?=[.:]\d\d[.:]\d\d))"
+    rf"{_MINUTES}(?!\d)"
+)
 _ZONE_IN_NAME = re.compile(
     rf"(?:(?:[-_ (]+(?!Z))?{_ZONE_NAME}|[ _]?(?=\+|-\d\d:|(?<=T\d{{6}})-[01]\d00))(?:{_OFFSET})?"
 )
@@ -74,16 +68,19 @@ def day_places(cells: list[str]) -> set[int]:
 
 def parse_time(text: str, places: set[int]) -> datetime:
     """Read a typed date, with any time of day and zone. `places` comes from `day_places`."""
+    if re.fullmatch(r"20\d\d-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?", text):  # the usual form, read quickly
+        return datetime.fromisoformat(text)
     numeric = _DAY_AND_MONTH.match(text)
     if numeric and len(places) != 1 and int(numeric[1]) != int(numeric[2]):
         raise ValueError(f"In {text!r}, day and month could be swapped. Write it as 2024-03-05.")
+    # Write "14.30 Uhr" and "2 PM" with a colon.
     plain = re.sub(r"(?i)(?<= )(\d\d?)[.h](\d\d)(?= ?(uhr|[ap]\.?m)\b)", r"\1:\2", text[:100])
     plain = re.sub(r"(?i)(?<= )(\d\d?)(?= ?(uhr|[ap]\.?m)\b)", r"\1:00", plain)
     plain = re.sub(r"(?i)(?<=:\d\d) ?(uhr|hrs|h)\b\.?", "", plain)
     clock = _CLOCK_IN_CELL.search(plain)
     if not clock and len({time.date() for *_, time in _times_in(plain)}) == 1:
         return _times_in(plain)[0][2]
-    has_date = numeric or re.match(_DAY, plain) or re.search(r"[A-Za-z]{3}.*\b\d{4}\b", plain)
+    has_date = numeric or _DAY.match(plain) or re.search(r"[A-Za-z]{3}.*\b\d{4}\b", plain)
     if not has_date or len(_times_in(plain)) > 1:
         raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
     # dateutil would read "UTC+2" as two hours behind UTC, and drop a zone that it does not know.
@@ -95,7 +92,7 @@ def parse_time(text: str, places: set[int]) -> datetime:
     default, day_first = datetime(2000, 1, 1), bool(numeric) and 1 in places
     with suppress(OverflowError):
         time = parse(plain, dayfirst=day_first, default=default, ignoretz=True)
-        if time.year in _YEARS and (clock or time.time() == default.time()):
+        if 1900 <= time.year < 2100 and (clock or time.time() == default.time()):
             return time.replace(tzinfo=_zone(zone))
     raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
 
@@ -110,7 +107,7 @@ def put_on_one_clock(recordings: list[dict[str, Any]]) -> None:
             histories[place].append((facts["time"], bool(time.tzinfo), facts["name"]))
     for history in histories.values():
         for (first, has_zone, name), (second, has_too, other) in pairwise(sorted(history)):
-            if has_zone != has_too and second - first < _WIDEST_OFFSET:
+            if has_zone != has_too and second - first < timedelta(hours=14):  # the widest offset
                 raise ValueError(
                     f"The order of {name!r} and {other!r} is unclear, as only one of their times "
                     "has a zone. Give both a zone, or neither."
@@ -120,26 +117,26 @@ def put_on_one_clock(recordings: list[dict[str, Any]]) -> None:
 def _times_in(name: str) -> list[tuple[int, int, datetime]]:
     """Return the start, the end and the value of each time in a name."""
     found: list[tuple[int, int, datetime]] = []
-    for day in re.finditer(_DAY, name):
-        clock = next(filter(None, (pattern.match(name, day.end()) for pattern in _CLOCKS)), None)
-        if clock is None or (found and day.start() < found[-1][1]):
+    for day in _DAY.finditer(name):
+        clock = _CLOCK_12.match(name, day.end()) or _CLOCK_24.match(name, day.end())
+        end = (clock or day).end()
+        if (not clock and name[end : end + 1].isdigit()) or (found and day.start() < found[-1][1]):
             continue
-        parts = {"half": "", "hour": 0, "minute": 0, "second": 0, "day": 1} | {
-            key: value for key, value in (day.groupdict() | clock.groupdict()).items() if value
-        }
-        parts.setdefault("month", day["whole_month"])
-        numbers = [int(str(parts[k])) for k in ("year", "month", "day", "hour", "minute", "second")]
-        if half := str(parts["half"]).lower():
-            numbers[3] = numbers[3] % 12 + 12 * half.startswith("p")
-        zone = _ZONE_IN_NAME.match(name, clock.end()) if clock[0] else None
         with suppress(ValueError):
-            time = datetime(*numbers).replace(tzinfo=_zone(zone))  # type: ignore[arg-type]
-            found.append((day.start(), (zone or clock).end(), time))
+            time = datetime(int(day[1]), int(day["month"] or day["alone"]), int(day["day"] or 1))
+            if clock:
+                hour, minute, second = (int(number or 0) for number in clock.groups()[:3])
+                if clock.re is _CLOCK_12:
+                    hour = hour % 12 + 12 * (clock["half"][0] in "pP")
+                zone = _ZONE_IN_NAME.match(name, end)
+                time = time.replace(hour=hour, minute=minute, second=second, tzinfo=_zone(zone))
+                end = (zone or clock).end()
+            found.append((day.start(), end, time))
     return found
 
 
 def _zone(match: re.Match[str] | None) -> timezone | None:
     if match and match["hours"]:
-        sign, hours = match["hours"][0], abs(int(match["hours"]))
-        return timezone(timedelta(minutes=int(f"{sign}{60 * hours + int(match['minutes'] or 0)}")))
+        offset = timedelta(hours=abs(int(match["hours"])), minutes=int(match["minutes"] or 0))
+        return timezone(-offset if match["hours"][0] == "-" else offset)
     return timezone(timedelta(hours=_ZONES[match["zone"]])) if match and match["zone"] else None

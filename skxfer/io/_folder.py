@@ -5,18 +5,20 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from typing import Any
-from unicodedata import normalize
 
 from skxfer._errors import listing, located
 from skxfer.io._dates import time_in, without_dates
+from skxfer.io._text import folded
 
 Folders = tuple[str, ...]
 
 _CONDITIONS = {"normal", "healthy", "repaired", "unknown", "inner", "outer", "ball", "cage"}
 _CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness"}
 _BASELINES = {"normal", "healthy", "repaired"}
+_LIKE_BASELINES = {"0", "ok", "good", "baseline"}
+_YEAR = re.compile(r"20[1-3]\d")
 _LEVELS = {"low", "high", "slow", "fast", "light", "heavy", "medium", "idle", "full"}
 _PLACE = r"n?de|(non ?)?drive ?end|fan ?end|(in|out)board|horizontal|vertical|axial|radial|[hva]"
 _POINT = re.compile(
@@ -47,89 +49,92 @@ def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
 def describe(names: list[str], labels: Collection[str] | None) -> list[dict[str, Any]]:
     """Return the name of each relative path, and any label, machine, point and time in it."""
     paths = [name[: name.rfind("/") + 1] for name in names]
-    places = _places(list(dict.fromkeys(paths)), labels)
-    facts = [
-        {"name": name, "time": time_in(name), **places[path]}
+    label_of, machine_of = _labels_and_machines(list(dict.fromkeys(paths)), labels)
+    places = _machines_and_points(machine_of)
+    facts = (
+        {"name": name, "time": time_in(name), "label": label_of[path], **places.get(path, {})}
         for name, path in zip(names, paths, strict=True)
-    ]
-    return [{key: value for key, value in one.items() if value is not None} for one in facts]
+    )
+    return [{key: value for key, value in own.items() if value} for own in facts]
 
 
-def _places(paths: list[str], labels: Collection[str] | None) -> dict[str, dict[str, Any]]:
-    """Return the label, the machine and the point of each folder."""
-    known = _CONDITIONS | {_key(str(label)) for label in labels or ()}
+def _labels_and_machines(
+    paths: list[str], labels: Collection[str] | None
+) -> tuple[dict[str, str], dict[str, tuple[Folders, Folders]]]:
+    """Return each folder's label, and its machine's path with the other folders below that."""
+    conditions = _CONDITIONS | {folded(str(label)) for label in labels or ()}
     folders = {path: tuple(without_dates(path).split("/")[:-1]) for path in paths}
-    tops = {parts[0] for parts in folders.values() if parts}
-    others = {top for top in tops if _key(top) not in known}
-    owners = _owners(folders.values(), _BASELINES if labels is None else known)
+    tops = {folded(parts[0]) for parts in folders.values() if parts}
+    # A folder that holds a condition's folder is a machine.
+    marked = _parents(folders.values(), _BASELINES if labels is None else conditions)
     if labels is None:  # beside "low" or "high", "normal" is a load or a speed
-        owners -= _owners(folders.values(), _LEVELS)
-    is_plant = others == tops and (labels is not None or bool(owners))
-    owners = {owner for owner in owners if owner[0] in others and (is_plant or labels is not None)}
+        marked -= _parents(folders.values(), _LEVELS)
+    is_plant = tops.isdisjoint(conditions) and (labels is not None or bool(marked))
+    marked = {parts for parts in marked if folded(parts[0]) not in conditions}
 
-    label_of: dict[str, str | None] = {}
-    machines: dict[str, tuple[Folders, Folders]] = {}  # with the other folders below each
+    label_of, machine_of = dict.fromkeys(paths, ""), {}
     unclear: set[str] = set()
     for path, parts in folders.items():
-        top, label = path.partition("/")[0], None
-        machine = next((parts[:i] for i in range(len(parts), 0, -1) if parts[:i] in owners), ())
-        if _key(top) in known:
-            label = top
-        elif machine or is_plant:
+        machine = next((parts[:i] for i in range(len(parts), 0, -1) if parts[:i] in marked), ())
+        if folded(top := path.partition("/")[0]) in conditions:
+            label_of[path] = top
+        elif is_plant or (machine and labels is not None):
             # Without a baseline, each folder is a machine of its own, so that none hides another.
-            rest = takewhile(lambda part: _key(part) not in known, parts[1:])
-            machine = machine or (*parts[:1], *(part for part in rest if not _is_year(part)))
+            rest = takewhile(lambda part: folded(part) not in conditions, parts[1:])
+            machine = machine or (*parts[:1], *filterfalse(_YEAR.fullmatch, rest))
             below = parts[len(machine) :]
-            label = next((part for part in below if _key(part) in known), None)
-            machines[path] = machine, tuple(part for part in below if _key(part) not in known)
-        elif parts and (labels is None or _key(parts[0]) in known):
-            label = parts[0]
+            label_of[path] = next((part for part in below if folded(part) in conditions), "")
+            machine_of[path] = machine, tuple(p for p in below if folded(p) not in conditions)
+        elif parts and (labels is None or folded(parts[0]) in conditions):
+            label_of[path] = parts[0]
         else:
             unclear.update(parts[:1])
-        label_of[path] = label and " ".join(label.split())
     if unclear:
         warnings.warn(
             f"The files in {listing(sorted(unclear))} get no label, as that is no known condition. "
             "If it is one, add it to the labels (--label).",
             stacklevel=2,
         )
-    points = _points(machines)
-    return {path: {"label": label_of[path], **points.get(path, {})} for path in paths}
+    _warn_of_baselines({machine for machine, _ in machine_of.values()} - marked)
+    return {path: " ".join(label.split()) for path, label in label_of.items()}, machine_of
 
 
-def _points(machines: dict[str, tuple[Folders, Folders]]) -> dict[str, dict[str, Any]]:
+def _warn_of_baselines(machines: set[Folders]) -> None:
+    """Point out a machine such as fan/0 that may be the baseline of the files beside it."""
+    inner = (parts for parts in machines if parts and parts[:-1] in machines)
+    if found := ["/".join(parts) for parts in inner if folded(parts[-1]) in _LIKE_BASELINES]:
+        warnings.warn(
+            f"Each of {listing(sorted(found))} is taken for a machine of its own. If it holds the "
+            "baseline of the recordings beside it, rename it to 'normal'.",
+            stacklevel=2,
+        )
+
+
+def _machines_and_points(machines: dict[str, tuple[Folders, Folders]]) -> dict[str, dict[str, str]]:
     """Take subfolders for points if all of a machine's files lie in folders that are named so."""
-    splits = {}
-    points: dict[Folders, list[str]] = defaultdict(list)
+    candidates = {}
+    points: dict[Folders, set[str]] = defaultdict(set)
     for path, (machine, below) in machines.items():
         point = [part for part in below if _is_point(part)]
         while len(machine) > 1 and _is_point(machine[-1]):
             machine, point = machine[:-1], [machine[-1], *point]
-        splits[path] = machine, "/".join(point)
-        points[machine].append("/".join(point))
-    others = {whole[:i] for whole in points for i in range(1, len(whole))}
-    facts = {}
-    for path, (machine, name) in splits.items():
+        candidates[path] = machine, "/".join(point)
+        points[machine].add("/".join(point))
+    halls = {machine[:i] for machine in points for i in range(1, len(machine))}
+    places = {}
+    for path, (machine, name) in candidates.items():
         # A letter A alone may as well number the machines of a hall, as in 1A and 2A.
-        is_plain = not all(re.fullmatch(r"(?i)[\d\W]*a", one) for one in points[machine])
-        if not (is_plain and all(points[machine])) or machine in others:
+        may_be_hall = all(re.fullmatch(r"(?i)[\d\W]*a", point) for point in points[machine])
+        if may_be_hall or machine in halls or "" in points[machine]:
             machine, name = machines[path][0], ""
-        facts[path] = {"machine": "/".join(machine) or None, "point": name or None}
-    return facts
+        places[path] = {"machine": "/".join(machine), "point": name}
+    return places
 
 
-def _owners(folders: Collection[Folders], names: set[str]) -> set[Folders]:
+def _parents(folders: Collection[Folders], names: set[str]) -> set[Folders]:
     """Return the folders that hold a subfolder with one of `names`."""
-    return {parts[:i] for parts in folders for i in range(1, len(parts)) if _key(parts[i]) in names}
+    return {path[:i] for path in folders for i in range(1, len(path)) if folded(path[i]) in names}
 
 
 def _is_point(name: str) -> bool:
-    return bool(_POINT.fullmatch(re.sub(r"[\W_]+", " ", _key(name))))
-
-
-def _is_year(name: str) -> bool:
-    return bool(re.fullmatch(r"20[1-3]\d", name))
-
-
-def _key(name: str) -> str:
-    return normalize("NFC", " ".join(name.casefold().split()))
+    return bool(_POINT.fullmatch(re.sub(r"[\W_]+", " ", folded(name))))

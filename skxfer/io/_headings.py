@@ -1,103 +1,116 @@
-"""What the lines above a table say: its columns' names and units, and its rate."""
+"""What a heading says about its column: the quantity that it names, and the unit."""
 
 import re
-from itertools import pairwise, takewhile
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from unicodedata import normalize
 
-from skxfer.io._clock import SECONDS, Clock, clocks_from_fields
-from skxfer.io._text import NUMBER, split_line
-from skxfer.io._units import split_unit, unit_named
+SECONDS = {
+    word: seconds
+    for seconds, words in {
+        1e-9: "ns nsec nanos nanosecond nanoseconds",
+        1e-6: "us μs µs usec μsec micros microsecond microseconds",
+        1e-3: "ms msec millis millisecond milliseconds",
+        1.0: "s sec secs second seconds",
+        60.0: "min minute minutes",
+        3600.0: "h hour hours",
+    }.items()
+    for word in words.split()
+}
 
-_UNIT = re.compile(
-    rf"|-|[(\[].*[)\]]|{'|'.join(SECONDS)}|[mµ]?[gGvVA]n?|[mµu]?m|([mµu]?m|in|rad|1)/(s|min).{{0,4}}"
-    r"|°[CF]?|%|Nm?|(?i:volts?|sequence|units?|counts?|rpm|k?pa|bar|k?hz|eu|deg ?c?)"
-)
-_LEGEND = re.compile(r"(legend|ch(annel)? ?(name|label|title)s?) ?[:=]?", re.IGNORECASE)
-_NAMES = re.compile(rf"{_LEGEND.pattern}|(name|label|title|channel)s? ?[:=]?", re.IGNORECASE)
-_CAPTION = re.compile(rf".*[:=]|{_NAMES.pattern}|units?", re.IGNORECASE)
-_AXIS = re.compile(r"(time|zeit|index|sample|[tnx])\b", re.IGNORECASE)
-_FIELD = r"(?<![^#%,;|\t])[ \"]{0,40}+([^\W\d][^\d:=,;|\t\"]{0,60}?)[\s\":=,;|]{1,80}+"
-_VALUE = (
-    r"(\d(?:[\d.{}]{{0,30}}\d)?(?:e[-+]?\d{{1,3}})?)"
-    r"(?:[\s\",;]{{0,80}}+(k?hz|k?s/s|[mµμun]?s(?:ec)?))?(?![\w.])"
-)
+# What a heading can name. Each pattern is searched for in the heading's `words_of`.
+_MEANINGS = {
+    "time": r"\b(times?|timestamps?|datetime|date|datum|elapsed|tvec|ts|zeit|temps|tiempo|tempo"
+    r"|tijd|tid|czas|时间|時間|時刻|시간)\b",
+    "symbol of time": r"\bt\b|^x value$",
+    # These name an axis whatever the column holds.
+    "axis": r"^(((unix|epoch|elapsed|system) )?(time|timestamp|datetime|zeit)( [mμun]?s| utc)?"
+    r"|index|idx|year|month|day|(hour|minute|(milli|micro|nano)?second)s?)$",
+    "part of a date": rf"^((year|month|day|m|{'|'.join(SECONDS)})\b ?)*$",
+    "other axis": r"\b(f|freq|frequency|frequenz|k?hz|cpm|orders?|ordnung|angle|winkel|theta|deg"
+    r"|degrees?|g?rad|revs?|revolutions?|cad|crank|distance)\b",
+    "row number": r"^(sample|index|idx|row|scan|seq|unnamed)|^([nik#]|n[or]|id)$",
+    "counter": r"\b(sample|seq|sequence|count|counter|packet)\b",
+    "series": r"^(ch|chan|channel|kanal|axis|achse|sensor|series|variable|signal|point|device"
+    r"|node)( (id|name|no|nr|number|index))?$",
+    "unit": r"^units?$",
+    "speed": r"\b(rpm|speed|drehzahl|vitesse|tach|tacho|tachometer|keyphasor)\b",
+    "process value": r"°[cf]|℃|%|temp(?![so]\b)|press|humid|load|torque|batter|volt|curr",
+    "remark": r"comment|note|remark|event|mark|label|status|flag|x value",
+}
+
+# The units that a recording can carry, with their spellings
+UNITS = {
+    "g": "g|gn|g'?s",
+    "m/s2": "m/s2|m/s/s|ms-2|mps2|m/ss",
+    "mm/s": "mm/s|mms-1|mmps",
+    "in/s": "in(ch)?/s|ips",
+}
+# A recording cannot carry these units, but they contradict a stated one.
+_OTHER_UNITS = r"[mμu]g|([cmμu]?m|in|ft)/s2?|[mμu]m|mils?|gal|m?v|volts?|counts?|lsb"
+_IN_BRACKETS = re.compile(r"(.*?) ?[(\[]([^()\[\]]+|\(m/s\)/s)[)\]]")
+_AS_SUFFIX = re.compile(r"(.+?)(?: in |, | / |[ _/])((?:[cmμu]?m|in)[/_]s\S{0,5}|[^\W_]+)")
 
 
-def find_names(
-    lines: list[str], delimiter: str, kinds: dict[int, str], sample: str
-) -> dict[int, str]:
-    """Name the columns from a legend or the nearest row of headings, and add any row of units."""
-    columns, width = list(kinds), max(kinds) + 1
-    last = _cells(lines[-1], delimiter) if lines and delimiter == "," and "." not in sample else []
-    if 1 < len(last) < width and all(re.match(r"\D", cell) for cell in last):
-        raise ValueError(
-            f"Line {len(lines)} names {len(last)} columns, but the rows below have more. "
-            "If the numbers have decimal commas, save with semicolons between columns."
-        )
-    lines = [line for line in lines if re.search(r"\w", line) and line[:4].lower() != "sep="]
-    rows = [_cells(line, delimiter) for line in lines]
-    # The rows between a legend and the table hold the channels' settings, each behind a caption.
-    # The captions have a column of their own, or stand over the time column.
-    legend = max(
-        (
-            n
-            for n, row in enumerate(rows)
-            if len(row) >= max(width, 2)
-            if (_NAMES if len(row) == width + 1 else _LEGEND).fullmatch(row[0])
-        ),
-        key=lambda n: (not NUMBER.fullmatch(rows[n][1]), bool(_LEGEND.fullmatch(rows[n][0])), n),
-        default=len(rows),
+@lru_cache(maxsize=1024)
+def words_of(heading: str) -> list[str]:
+    """Split a heading such as ``elapsedTime [µs]`` into lower-case words, numbers and symbols."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold()
+    return re.findall(r"°[cfk]\b|[℃%]|^#$|[^\W\d_]+|\d+", re.sub(r"°(?![cfk]\b)", " deg ", spaced))
+
+
+@lru_cache(maxsize=4096)
+def names(heading: str, meaning: str) -> bool:
+    """Tell whether a heading has one of the meanings above, such as "time" or "speed"."""
+    return re.search(_MEANINGS[meaning], " ".join(words_of(heading))) is not None
+
+
+@lru_cache(maxsize=1024)
+def time_unit(heading: str) -> float | None:
+    """Return the seconds in the unit of time that a heading mentions. "m/s" mentions none."""
+    words = words_of(re.sub(r"(?i)\b(1|u|m?m|in|rad|rev|deg)/\w+", "", heading))
+    return next((SECONDS[word] for word in reversed(words) if word in SECONDS), None)
+
+
+def axis_problem(label: str) -> str | None:
+    """Return the error message for an axis whose label names something other than time."""
+    if not names(label, "other axis"):
+        return None
+    return (
+        f"It holds a spectrum or another function of {' '.join(label.split())!r}, and no time "
+        "waveform. Export the waveform."
     )
-    units: list[str] = []
-    for n, row in reversed(list(enumerate(rows))):
-        is_captioned = n >= legend and len(row) == len(rows[legend]) and not _AXIS.match(row[0])
-        if delimiter == " " and kinds.get(1) == "timestamp" and 0 not in kinds:
-            if not re.match(r"(?i)time|zeit|uhr|hh", "".join(row[1:2])):
-                row = ["", *row]  # one heading over a date and a time of day
-        elif len(row) > width and (is_captioned or _starts_with_caption(row, rows, width)):
-            row = row[1:]
-        elif is_captioned:
-            row = ["", *row[1:]]
-        if len(row) < width or not all(row[i] for i in columns[1:]):
-            continue
-        cells = [row[i] for i in columns if row[i]] or [""]
-        are_units = 2 * sum(bool(_UNIT.fullmatch(c) or unit_named(c)) for c in cells) > len(cells)
-        are_units |= cells[0] in SECONDS and any(_AXIS.match(r[0]) for r in rows[-3:] if r)
-        is_setting = len(cells) > 1 and NUMBER.fullmatch(cells[1]) and not _AXIS.match(cells[0])
-        if are_units and not units:
-            units = row
-        elif not (is_setting or (is_captioned and n > legend) or stated_clocks([lines[n]], ",")):
-            bare = [unit.strip("()[]-") for unit in units] + [""] * len(row)
-            lacks = [bool(c and bare[i]) and not split_unit(c)[1] for i, c in enumerate(row)]
-            return {i: f"{c} [{bare[i]}]" if lacks[i] else c for i, c in enumerate(row)}
-    return dict(enumerate(units))
 
 
-def stated_clocks(lines: list[str], delimiter: str) -> list[Clock]:
-    """Find each rate or step that stands behind its name, or under it."""
-    for above, below in pairwise([split_line(line, delimiter) for line in lines]):
-        if len(above) > 1 and not any(map(NUMBER.fullmatch, above)):
-            lines = [*lines, *(f"{name}={cell}" for name, cell in zip(above, below, strict=False))]
-    pattern = re.compile(_FIELD + _VALUE.format("," * (delimiter != ",")), re.IGNORECASE)
-    fields = (field for line in lines for field in pattern.findall(line))
-    return [c for name, n, unit in fields for c in clocks_from_fields({name: f"{n} {unit}"})]
+def unit_named(text: str) -> str | None:
+    """Return the usual spelling of a unit that a vibration channel can have, or else None."""
+    key = normalize("NFKC", text).lower().replace("sec", "s").replace("−", "-")
+    key = re.sub(r"[\s^*·()\[\]]", "", key)
+    usual = (unit for unit, spellings in UNITS.items() if re.fullmatch(spellings, key))
+    return next(usual, key if re.fullmatch(_OTHER_UNITS, key) else None)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = line.lstrip("#% ")
-    if delimiter == " ":  # a unit in brackets belongs to the word before it
-        return [
-            c.strip('"')
-            for c in re.findall(r'"[^"]*+"|\S++(?: [(\[][^)\]]{0,40}[)\]](?!\S))?', line)
-        ]
-    cells = split_line(line, delimiter)
-    return cells[: len(cells) - len(list(takewhile("".__eq__, reversed(cells))))]
+@lru_cache(maxsize=1024)
+def split_unit(heading: str) -> tuple[str, str | None]:
+    """Split a heading such as ``x (m/s²)`` or ``acc_x_g`` into a name and a unit.
+
+    A unit that a recording cannot carry stays in the name too, which keeps the channel from being
+    compared with one in another unit.
+    """
+    heading, unit = " ".join(heading.replace("（", "(").replace("）", ")").split()), None
+    if match := _IN_BRACKETS.fullmatch(heading[:200]):
+        unit = unit_named(match[2])
+    elif match := _AS_SUFFIX.fullmatch(heading[:200]):
+        unit = unit_named(re.sub(r"_s_?", "/s", match[2]))
+        # Without brackets, a letter may name a channel, and "V" means vertical.
+        is_letter = match[2] == "G" or re.fullmatch(r"(?i)ch(annel)?|sensor|point", match[1])
+        if (unit == "g" and is_letter) or unit in ("v", "mv", "mm", "count", "gal"):
+            unit = None
+    return (match[1] if match and match[1] and unit in UNITS else heading), unit
 
 
-def _starts_with_caption(row: list[str], rows: list[list[str]], width: int) -> bool:
-    """Tell ``Legend,Ch1,Ch2`` from ``x,y,Comment`` where the table has two columns."""
-    if len(row) != width + 1:
-        return False
-    stems = [re.sub(r"\d+", "0", cell) for cell in row]
-    numbered = len(row) > 2 and len(set(stems[1:])) == 1 and stems[0] != stems[1]
-    settings = any(len(r) == len(row) and all(map(NUMBER.fullmatch, r[1:])) for r in rows[-20:])
-    return bool(_CAPTION.fullmatch(row[0]) or ((numbered or settings) and not _AXIS.match(row[0])))
+def unit_field(fields: Mapping[str, Any]) -> str | None:
+    """Return the text of the setting that names a channel's unit, such as ``unit_string``."""
+    pattern = r"(?i)(y|eng(ineering)?)?[ _]?units?[ _]?(string|label)?"
+    return next((str(text) for name, text in fields.items() if re.fullmatch(pattern, name)), None)

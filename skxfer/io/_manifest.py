@@ -4,21 +4,22 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from skxfer._errors import listing, located
 from skxfer.io._bearing import Bearings, PartlyUsable, parse_bearing, parse_forcing_orders
-from skxfer.io._channels import ListedPosition
+from skxfer.io._choice import ListedPosition
 from skxfer.io._clock import HERTZ, RATE_NAME
 from skxfer.io._dates import day_places, parse_time
-from skxfer.io._rows import plain, read_rows
+from skxfer.io._headings import UNITS, unit_named
+from skxfer.io._rows import Row, plain, read_rows
 from skxfer.io._text import WORKBOOKS, parse_quantity
-from skxfer.io._units import UNITS, unit_named
 
 # read_recording's parameters, and the headings of their columns
 _COLUMNS = {
@@ -55,10 +56,10 @@ class Entry(NamedTuple):
     options: dict[str, Any]
     line: int | None = None
     may_be_notes: bool = False  # and is left out if it cannot be read
-    needs_clock: bool = False  # and is left out if it has none
+    needs_own_rate: bool = False  # and is left out if it has none
 
 
-def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]] | None:
+def manifest_rows(path: Path) -> tuple[list[str], list[Row]] | None:
     """Return a manifest's header and rows, or None if the file is no manifest."""
 
     def is_header(cells: list[str], below: str) -> bool:
@@ -74,12 +75,9 @@ def manifest_rows(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]
 
 
 def list_manifest(
-    path: Path,
-    header: list[str],
-    rows: list[tuple[int, dict[str, str]]],
-    bearings: Mapping[str, Bearings] | None,
+    path: Path, header: list[str], rows: list[Row], bearings: Mapping[str, Bearings] | None
 ) -> list[Entry]:
-    """List the files that a manifest names; blank cells give no option."""
+    """List the files that a manifest names. A blank cell gives no option."""
     columns = {heading: column for heading in header if (column := _column_of(heading))}
     with located(path):
         _check_header(header)
@@ -87,30 +85,21 @@ def list_manifest(
             raise ValueError("The manifest lists no files.")
     times = [heading for heading in columns if columns[heading] == "time"]
     places = day_places([row.get(heading, "") for _, row in rows for heading in times])
-    readers: dict[str, Callable[[str], Any]] = {
-        "path": lambda text: text.strip('"').replace("\\", "/"),  # "Copy as path" adds quotes
-        "sampling_rate": partial(parse_quantity, units=HERTZ),
-        "rpm": partial(parse_quantity, units={"rpm": 1, "1/min": 1}),
-        "pulses_per_revolution": partial(parse_quantity, units={}),
-        "fault_orders": cache(partial(parse_bearing, bearings=bearings)),
-        "forcing_orders": parse_forcing_orders,
-        "time": cache(partial(parse_time, places=places)),
-        "unit": _units,
-        "iso_group": partial(_one_of, {"1": 1, "2": 2, "group1": 1, "group2": 2}),
-        "support": partial(_one_of, {"rigid": "rigid", "flexible": "flexible"}),
-        "channel": _channel,
-        **dict.fromkeys(["speed_channel", "tachometer_channel"], _speed_channel),
+    readers = _READERS | {
+        "time": lambda text: parse_time(text, places),
+        "fault_orders": lambda text: parse_bearing(text, bearings),
     }
+    read_cell = cache(lambda column, text: readers.get(column, _name)(text))  # most are repeated
     entries = []
     spellings: dict[tuple[str, str], str] = {}
-    unread: dict[str, list[str]] = {}
+    left_out: dict[str, list[str]] = defaultdict(list)
     for line, row in rows:
         _join_date_and_clock(row, times)
         options: dict[str, Any] = {}
         for heading, column in columns.items():
             try:
                 if heading in row:
-                    options.setdefault(column, readers.get(column, _name)(row[heading]))
+                    options.setdefault(column, read_cell(column, row[heading]))
             except ValueError as error:
                 if isinstance(error, PartlyUsable):
                     options[column] = error.usable
@@ -120,7 +109,7 @@ def list_manifest(
                     message = f"{path}, line {line}: In column {heading!r}: {error}"
                     raise ValueError(message) from error
                 if column != "time" or _DATED.search(row[heading]):
-                    unread.setdefault(heading, []).append(f"line {line}: {error}")
+                    left_out[heading].append(f"line {line}: {error}")
         if "path" not in options:
             raise ValueError(f"{path}, line {line}: The path is blank.")
         for key in options.keys() & {"machine", "point"}:  # "Fan" and "fan" share a baseline
@@ -130,7 +119,7 @@ def list_manifest(
         names = [] if name.isascii() else [name, normalize("NFC", name), normalize("NFD", name)]
         found = next((n for n in names if os.path.exists(path.parent / n)), name)
         entries.append(Entry(path.parent / found, options | {"name": normalize("NFC", name)}, line))
-    for heading, causes in unread.items():
+    for heading, causes in left_out.items():
         message = f"{path}, {causes[0]} Left out {len(causes)} cells of the column {heading!r}."
         warnings.warn(message, stacklevel=2)
     return entries
@@ -185,16 +174,27 @@ def _speed_channel(text: str) -> str | int | None:
 
 
 def _units(text: str) -> str | list[str]:
-    units = [
-        _one_of(dict(zip(UNITS, UNITS, strict=True)), unit_named(t) or t) for t in text.split("+")
-    ]
+    units = [_one_of(UNITS, unit_named(part) or part) for part in text.split("+")]
     return units if len(units) > 1 else units[0]
 
 
-def _one_of(options: dict[str, Any], text: str) -> Any:
-    key = re.sub(r"[\s()\[\]]|[.,]0+$", "", text.lower())
-    if key not in options:
-        raise ValueError(
-            f"{text!r} is not one of {listing(list(dict.fromkeys(options.values())))}."
-        )
-    return options[key]
+def _one_of(options: Collection[str], text: str) -> str:
+    if (key := re.sub(r"[\s()\[\]]|^group|[.,]0+$", "", text.lower())) not in options:
+        raise ValueError(f"{text!r} is not one of {listing(list(options))}.")
+    return key
+
+
+# How the cells of each column are read. The columns that are absent here hold names.
+_READERS: dict[str, Callable[[str], Any]] = {
+    "path": lambda text: text.strip('"').replace("\\", "/"),  # "Copy as path" adds quotes
+    "sampling_rate": lambda text: parse_quantity(text, HERTZ),
+    "rpm": lambda text: parse_quantity(text, {"rpm": 1, "1/min": 1}),
+    "pulses_per_revolution": lambda text: parse_quantity(text, {}),
+    "forcing_orders": parse_forcing_orders,
+    "unit": _units,
+    "iso_group": lambda text: int(_one_of(["1", "2"], text)),
+    "support": lambda text: _one_of(["rigid", "flexible"], text),
+    "channel": _channel,
+    "speed_channel": _speed_channel,
+    "tachometer_channel": _speed_channel,
+}

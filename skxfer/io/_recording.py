@@ -1,47 +1,35 @@
 """From one file to one Recording."""
 
-import os
-import re
-import stat
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skxfer._errors import listing, located
+from skxfer._errors import located
 from skxfer._validation import check_positive
-from skxfer.io._arrays import read_mat, read_npy, read_npz
-from skxfer.io._axes import check_position, find_channels
-from skxfer.io._channels import Channel, ListedPosition, choose_channel, choose_signals
-from skxfer.io._clipping import ClippingWarning, count_clipped
+from skxfer.io._choice import (
+    ListedPosition,
+    choose_channel,
+    choose_signals,
+    list_names,
+    resolve_listed,
+)
+from skxfer.io._columns import Column
+from skxfer.io._formats import read_columns
+from skxfer.io._headings import UNITS, split_unit, unit_named
 from skxfer.io._limits import check_size
-from skxfer.io._lvm import read_lvm
+from skxfer.io._roles import find_channels
 from skxfer.io._speed import speed_at
-from skxfer.io._table import read_parquet, read_text, read_workbook
-from skxfer.io._tdms import read_tdms
-from skxfer.io._text import WORKBOOKS
-from skxfer.io._uff import read_uff
-from skxfer.io._units import settle_units, split_unit, unit_named
-from skxfer.io._wav import read_wav
 from skxfer.signal import Recording
 
-READERS: dict[str, Callable[[Path], list[Channel]]] = {
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".asc", ""], read_text),
-    **dict.fromkeys(WORKBOOKS, read_workbook),
-    **dict.fromkeys([".uff", ".unv", ".ufb"], read_uff),
-    ".parquet": read_parquet,
-    ".mat": read_mat,
-    ".wav": read_wav,
-    ".npy": read_npy,
-    ".npz": read_npz,
-    ".tdms": read_tdms,
-    ".lvm": read_lvm,
-}
-TYPES = ", ".join(filter(None, READERS))
+
+class ClippingWarning(UserWarning):
+    """A recording's peaks are cut off, which adds harmonics and understates impacts."""
 
 
 def read_recording(
@@ -104,103 +92,123 @@ def read_recording(
     >>> recording.sampling_rate, recording.signal.shape
     (12000.0, (6000, 2))
     """
-    recording, clipping = read_quietly(
-        path,
-        sampling_rate=sampling_rate,
-        channel=channel,
-        speed_channel=speed_channel,
-        tachometer_channel=tachometer_channel,
-        pulses_per_revolution=pulses_per_revolution,
-        **facts,
+    recording, clipping = read_file(
+        Path(path),
+        sampling_rate,
+        channel,
+        speed_channel,
+        tachometer_channel,
+        pulses_per_revolution,
+        **facts | {"name": path if facts.get("name") is None else facts["name"]},
     )
     if clipping:
         warnings.warn(clipping, stacklevel=2)
     return recording
 
 
-def read_quietly(
-    path: str | PathLike[str],
-    *,
+def read_file(
+    path: Path,
     sampling_rate: float | None = None,
     channel: Any = None,
     speed_channel: str | int | None = None,
     tachometer_channel: str | int | None = None,
     pulses_per_revolution: float = 1,
+    *,
+    name: object,
     **facts: Any,
 ) -> tuple[Recording, ClippingWarning | None]:
-    """Do as `read_recording`, but return the warning, which a thread cannot give in order."""
+    """Do as `read_recording`, but return the warning, which a thread could not give in order."""
     # An overload of 1e308 may make a difference infinite, and no check takes that for a clock.
     with located(path), np.errstate(over="ignore", invalid="ignore"):
         if sampling_rate is not None:
             check_positive("sampling_rate", sampling_rate)
         if speed_channel is not None and tachometer_channel is not None:
             raise ValueError("Give a speed channel or a tachometer channel, not both.")
-        turning = tachometer_channel if speed_channel is None else speed_channel
-        series = _read_series(path if isinstance(path, Path) else Path(path))
-        if isinstance(turning, str) and not turning.isdecimal():
-            with suppress(ValueError):  # however evenly it rises, it is no axis
-                choose_channel([c for c in series if c.role is None], turning).role = "signal"
-        channels = find_channels(series)
-        speed = None if turning is None else choose_channel(channels, turning)
-        if isinstance(channel, ListedPosition) and turning is None and channels[0] in series:
-            check_position(channel, series)
-        chosen = choose_signals(channels, channel, speed)
-        check_size(sum(8 * len(one.samples) for one in chosen), "In floating point, the signal")
-        columns, rates = zip(*(one.sampled(sampling_rate) for one in chosen), strict=True)
-        if len({(len(column), rate) for column, rate in zip(columns, rates, strict=True)}) > 1:
-            names = listing([one.name for one in chosen])
+        columns = read_columns(path)
+        shaft_channel = tachometer_channel if speed_channel is None else speed_channel
+        chosen, speed = _choose(columns, channel, shaft_channel)
+        check_size(sum(8 * len(c.samples) for c in chosen), "In floating point, the signal")
+        signals, rates = zip(*(c.sampled(sampling_rate) for c in chosen), strict=True)
+        if len(set(zip(map(len, signals), rates, strict=True))) > 1:
+            names = list_names(chosen)
             raise ValueError(f"The channels {names} differ in length or rate. Choose some of them.")
         if speed is not None:
             pulses = None if tachometer_channel is None else pulses_per_revolution
-            times = np.arange(len(columns[0])) / rates[0]
+            times = np.arange(len(signals[0])) / rates[0]
             facts["rpm"] = speed_at(times, speed, chosen[0], sampling_rate, pulses)
-        units = [unit_named(one.unit) or split_unit(one.heading)[1] for one in chosen]
-        facts["unit"] = settle_units([one.name for one in chosen], units, facts.get("unit"))
+        facts["unit"] = _units(chosen, facts.get("unit"))
         if facts.get("channel_names") is None:
             facts["channel_names"] = _channel_names(chosen)
-        name = facts.pop("name", None)
-        # Stacking copies, so that a column does not keep the other channels in memory.
-        is_alone = len(series) == len(columns) == 1 and columns[0].flags.writeable
-        recording = Recording(columns[0] if is_alone else np.stack(columns).T, rates[0], **facts)
+        # A copy keeps the file's other columns from staying in memory.
+        is_whole_file = len(columns) == len(signals) == 1 and signals[0].flags.writeable
+        samples = signals[0] if is_whole_file else np.array(signals).T
+        recording = Recording(samples, rates[0], **facts)
         # The name is set last, because errors already start with the path.
-        object.__setattr__(recording, "name", str(path if name is None else name))
+        object.__setattr__(recording, "name", str(name))
         # The copy is quicker to search, but resampling would hide clipping.
-        copies = zip(chosen, columns, recording.channels, strict=True)
-        clipped = sum(count_clipped(x if c is one.samples else one.samples) for one, c, x in copies)
-    message = (
-        f"{path}: The signal is clipped: {clipped} of {recording.signal.size} samples lie at "
+        copies = zip(chosen, signals, recording.channels, strict=True)
+        n_clipped = sum(_count_clipped(x if s is c.samples else c.samples) for c, s, x in copies)
+    if not n_clipped:
+        return recording, None
+    return recording, ClippingWarning(
+        f"{path}: The signal is clipped: {n_clipped} of {recording.signal.size} samples lie at "
         "the limit. If you can, record again with a wider input range."
     )
-    return recording, ClippingWarning(message) if clipped else None
 
 
-def type_of(path: str | PathLike[str]) -> str:
-    """Return the extension in lower case, or none if it is a number, as in 2004.02.12 or run.001.
-
-    A number behind another extension marks a backup, such as b.csv.1, whose type is not known.
-    """
-    stem, suffix = os.path.splitext(os.path.basename(path).lower())
-    if suffix in READERS or not re.match(r"\.\d+(?![a-z]{1,2}$)", suffix):
-        return suffix
-    return suffix if any(f".{part}" in READERS for part in stem.split(".")[1:]) else ""
-
-
-def _read_series(path: Path) -> list[Channel]:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise ValueError("This is not a file. For a folder, use read_recordings.")
-    if (reader := READERS.get(type_of(path))) is None:
-        raise ValueError(f"The file type is not known. Export it as one of {TYPES}.")
-    if not status.st_size:
-        raise ValueError("The file is empty.")
-    check_size(status.st_size, "The file")
-    return reader(path)
+def _choose(
+    columns: list[Column], channel: Any, shaft_channel: str | int | None
+) -> tuple[list[Column], Column | None]:
+    """Return the channels of vibration, and the one of speed or tachometer pulses."""
+    if isinstance(shaft_channel, str) and not shaft_channel.isdecimal():
+        with suppress(ValueError):  # however evenly the speed rises, it is no axis
+            choose_channel([c for c in columns if c.role is None], shaft_channel).role = "channel"
+    channels = find_channels(columns)
+    speed = None if shaft_channel is None else choose_channel(channels, shaft_channel)
+    if isinstance(channel, ListedPosition):  # beside a speed channel, format 2's count holds
+        channel = resolve_listed(channel, channels, [] if speed else columns)
+    return choose_signals(channels, channel, speed), speed
 
 
-def _channel_names(channels: list[Channel]) -> list[str] | None:
+def _units(channels: list[Column], stated: Any) -> list[str | None]:
+    """Return each channel's unit, from the file and from the one or several that are `stated`."""
+    given = [stated] * len(channels) if isinstance(stated, str | None) else list(stated)
+    if len(given) != len(channels):
+        raise ValueError(f"Give one unit, or one for each of the {len(channels)} channels.")
+    units = []
+    for channel, unit in zip(channels, given, strict=True):
+        own = (channel.unit and unit_named(channel.unit)) or split_unit(channel.heading)[1]
+        if own and unit and own != unit:
+            raise ValueError(
+                f"The unit {unit!r} was given, but the file has {channel.name!r} in {own!r}. "
+                "Leave out or correct the one that is wrong."
+            )
+        units.append(unit or (own if own in UNITS else None))
+    return units
+
+
+def _channel_names(channels: list[Column]) -> list[str] | None:
     """Return the shortest names that differ: without unit and group, if that is enough."""
-    if not all(one.named for one in channels):
+    if not all(channel.has_heading for channel in channels):
         return None
-    short = [split_unit(one.heading)[0] for one in channels]
+    short = [split_unit(channel.heading)[0] for channel in channels]
     choices = (short, [split_unit(c.name)[0] for c in channels], [c.name for c in channels])
     return next((names for names in choices if len(set(names)) == len(names)), None)
+
+
+def _count_clipped(signal: NDArray) -> int:
+    """Count the samples that pile up at the highest or the lowest value.
+
+    The crest of a quantised sine holds up to 2.4 times the samples of the level below it, so a
+    pile must hold over four times as many, and at least eight.
+    """
+    low, high = float(signal.min()), float(signal.max())
+    n_clipped = 0
+    for limit, sign in ((high, 1), (low, -1)):
+        tolerance = 1e-6 * min(high - low, 2 * abs(limit))  # an overload alone may set the range
+        at_limit = signal >= limit - tolerance if sign > 0 else signal <= limit + tolerance
+        if 8 <= (count := int(np.count_nonzero(at_limit))) < len(signal):
+            rest = sign * signal[~at_limit].astype(np.float64)
+            if count > 4 * np.count_nonzero(rest >= rest.max() - tolerance):
+                n_clipped += count
+    return n_clipped

@@ -11,20 +11,20 @@ from typing import TextIO
 from skxfer._errors import located, parsing
 from skxfer.io._text import WORKBOOKS, open_sheets, open_text, split_line
 
+Row = tuple[int, dict[str, str]]  # the line, and the filled cells by their headings
+
 _MAX_BYTES = 16 * 1024**2
 _BLANKS = {"", "-", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null"}
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.I)
 
 
 def plain(heading: str) -> str:
-    """A heading's words in lower case."""
+    """Return a heading's words in lower case."""
     return " ".join(re.findall(r"[^\W_]+", heading.casefold()))
 
 
-def read_rows(
-    path: Path, is_header: Callable[[list[str], str], bool]
-) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
-    """Return the header, and each row's line and filled cells; nothing if there is no header.
+def read_rows(path: Path, is_header: Callable[..., bool]) -> tuple[list[str], list[Row]]:
+    """Return the header and the rows, or nothing if there is no header.
 
     ``is_header(cells, lines_below)`` is asked about the first lines, split at each delimiter.
     """

@@ -1,13 +1,17 @@
-"""Text files, and numbers as people and spreadsheets spell them."""
+"""Text files, and their cells as people and spreadsheets spell them."""
 
 import csv
 import io
 import math
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 from skxfer._errors import parsing
 from skxfer._extras import require
@@ -22,6 +26,12 @@ _SPELLED_WITH = {
     mark: re.compile(rf"[-+−]?(\d*+|\d++([{other}'’\s]\d{{3}})++(?![eE]))([{mark}]\d*+)?([eE].+)?")
     for mark, other in (".,", ",.")
 }
+MISSING = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+TIME_OF_DAY = r"(?<!\d)(?:(\d++):)?(\d++):(\d\d)(?:[.,:](\d++))?(?![\d:])"
+_TIMESTAMP = re.compile(rf"{TIME_OF_DAY}[\sA-Za-z]*([-+]\d\d?(:?\d\d)?|\s\d{{4}})?$")
+_WITH_UNIT = re.compile(r"[-+]?\d++[.,]\d++\s*+[^\d\s.,;:/-]\D*+2?")
+_SEVERAL_NUMBERS = re.compile(r"[\[({]? ?([-+]?[\d.]++(e[-+]?\d++)?[ ,;|]++){4}")
+_TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: about one, or a thousand
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "big5", "cp932", "cp949"]
 
 
@@ -75,6 +85,57 @@ def split_line(line: str, delimiter: str) -> list[str]:
     with parsing("a table"):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip() for cell in cells]
+
+
+def folded(name: str) -> str:
+    """Return a name in the form in which it is compared: without case and stray blanks."""
+    return normalize("NFC", " ".join(name.casefold().split()))
+
+
+def cell_kind(cell: str) -> str | None:
+    """Tell whether a cell is meant as a "number" or a "timestamp", even if it is a bad one."""
+    if NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) or _WITH_UNIT.fullmatch(cell):
+        return "number"
+    if ":" in cell and _TIMESTAMP.search(cell[-100:]):
+        return "timestamp"
+    return "number" if _SEVERAL_NUMBERS.match(cell) else None
+
+
+def column_kind(cells: Sequence[str]) -> str | None:
+    """Go by a fifth of the cells, so that a channel with many bad ones fails and is not text."""
+    for kind in ("number", "timestamp"):
+        matches = (cell for cell in cells if cell_kind(cell) == kind)
+        if any(islice(matches, len(cells) // 5, None)):
+            return kind
+    return None
+
+
+def find_decimal(columns: Iterable[Iterable[str]], delimiter: str) -> str:
+    """Return the decimal mark, from the first column whose cells show it."""
+    unclear: list[list[str]] = []
+    for column in columns:
+        unclear.append([])
+        marks: Counter[str] = Counter()
+        for cell in filter(NUMBER.fullmatch, islice(column, 600)):
+            mark = "." if cell.rfind(".") > cell.rfind(",") else ","
+            if cell.count(mark) != 1 or _TWO_READINGS.fullmatch(cell):
+                unclear[-1].append(cell)
+                continue
+            marks[mark] += 1
+            if marks[mark] > 4:
+                break
+        if marks:
+            return max(marks, key=marks.__getitem__)
+    for cells in unclear:
+        if cell := next(filter(_TWO_READINGS.fullmatch, cells), ""):
+            has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+            if has_hundreds or (cell[-4] == "," and delimiter != ";"):
+                raise ValueError(
+                    f"In {cell!r}, {cell[-4]!r} could mark decimals or thousands. "
+                    "Save the file with decimal points and without digit grouping."
+                )
+            return cell[-4]
+    return "."
 
 
 def to_float(text: str, decimal: str) -> float:

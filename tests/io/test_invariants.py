@@ -100,7 +100,11 @@ def test_numbered_variables_need_a_name_where_their_order_is_unclear(tmp_path, x
 @pytest.mark.parametrize("is_stacked", [True, False])
 @pytest.mark.parametrize(
     ("key", "names", "wanted"),
-    [("axis", ["x", "y", "z"], "y"), ("k", ["x", "y", "z"], "y"), ("channel", [4, 5, 6], "5")],
+    [
+        ("axis", ["x", "y", "z"], "y"),
+        ("Sensor ID", ["x", "y", "z"], "y"),
+        ("channel", [4, 5, 6], "5"),
+    ],
 )
 @pytest.mark.parametrize("axis", ["time", "sample", None])
 def test_a_long_table_holds_several_series(table, x, is_stacked, key, names, wanted, axis):
@@ -123,9 +127,19 @@ def test_a_long_table_gives_each_series_its_unit_and_rate(table, x):
     assert (recording.unit, recording.rpm[500]) == ("g", pytest.approx(950))
 
 
+def test_a_long_table_may_name_its_series_in_two_columns(table, x):
+    keys = {"device": np.repeat(["a", "b"], N // 2), "axis": np.tile(["x", "y"], N // 2)}
+    keys["channel"] = np.tile([1, 2], N // 2)  # which says the same as the axis
+    path = table(time=np.tile(np.repeat(T[:300], 2), 2), **keys, value=x)
+    assert check(path, x[601::2], channel="b/y").channel_names == ("b/y",)
+
+
 def test_series_that_nothing_names_are_refused(table, x):
-    path = table(time=np.repeat(T[:400], 3), k=np.tile([0, 1, 2], 400), value=x)
-    refused(path, "take turns between 3 series", channel="value")
+    for names in ([0, 1, 2], ["x", "y", "z"]):
+        path = table(time=np.repeat(T[:400], 3), k=np.tile(names, 400), value=x)
+        refused(path, "belong to 3 series, by the value in '(g/)?k'", channel="value")
+    path = table(k=np.repeat(["x", "y"], N // 2), value=x)
+    refused(path, "belong to 2 series", channel=0, sampling_rate=1000)
     refused(table(sample=np.tile(np.arange(400), 3), value=x), "399 to 0", sampling_rate=1000)
 
 

@@ -193,6 +193,17 @@ def test_folders_are_conditions_machines_or_dates(folder, labels, layout):
     assert {(r.name, r.machine or "-", r.label or "-") for r in found} == expected
 
 
+@pytest.mark.parametrize("machine", ["", "fan/"])
+def test_a_baseline_that_becomes_a_machine_is_pointed_out(folder, machine):
+    with pytest.warns(UserWarning, match=f"'{machine}0' is taken for a machine"):
+        read_recordings(folder(f"{machine}0/a.csv", f"{machine}b.csv"), labels=[])
+
+
+def test_machines_may_be_numbered_from_zero(folder):
+    found = read_recordings(folder("hall/0/a.csv", "hall/1/a.csv"), labels=[])
+    assert [r.machine for r in found] == ["hall/0", "hall/1"]
+
+
 def test_an_unclear_subfolder_beside_conditions_is_named(folder):
     with pytest.warns(UserWarning, match="'week 12' get no label"):
         found = read_recordings(folder("normal/a.csv", "week 12/b.csv"), labels=[])
@@ -397,7 +408,9 @@ def test_forcing_orders(listed, text, orders):
     assert listed("forcing_orders", f'"{text}"')[0].forcing_orders == orders
 
 
-@pytest.mark.parametrize("text", ["", "vanes", "vanes=0", "vanes=-5", "23,5", "a=1; a=2"])
+@pytest.mark.parametrize(
+    "text", ["", "vanes", "vanes=0", "vanes=-5", "23,5", "a=1; a=2", "a 23 b 5"]
+)
 def test_unclear_forcing_orders_are_refused(text):
     with pytest.raises(ValueError, match=r"unclear|one order or two"):
         parse_forcing_orders(text)

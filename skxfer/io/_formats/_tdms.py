@@ -12,11 +12,10 @@ import numpy as np
 
 from skxfer._errors import parsing
 from skxfer._extras import require
-from skxfer.io._channels import Channel
-from skxfer.io._clock import HEADER, axis_flaw, clock_from_step, clocks_from_fields, unit_of
-from skxfer.io._columns import as_channel
+from skxfer.io._clock import clocks_from_fields, clocks_from_step
+from skxfer.io._columns import Column, as_column
+from skxfer.io._headings import axis_problem, time_unit, unit_field
 from skxfer.io._limits import LENGTH_SLACK
-from skxfer.io._units import unit_field
 
 _LOGGERS = ("nptdms.reader", "nptdms.tdms_segment", "nptdms.scaling")
 # The scales that npTDMS applies. For any other, it returns the raw counts.
@@ -24,7 +23,7 @@ _SCALES = {"Linear", "Polynomial", "Table", "Add", "Subtract", "AdvancedAPI", "S
 _SCALES |= {"RTD", "Thermistor", "Thermocouple"}
 
 
-def read_tdms(path: Path) -> list[Channel]:
+def read_tdms(path: Path) -> list[Column]:
     """Read the channels of a TDMS file, named ``group/channel``."""
     nptdms = require("nptdms", "formats")
     # Given an open file, the library does not trust an index file that may lie beside it.
@@ -40,7 +39,7 @@ def read_tdms(path: Path) -> list[Channel]:
         if not channels:
             raise ValueError("it holds no samples")
         return [
-            _channel(c, history[c.path], [contents[c.group_name].properties, contents.properties])
+            _column(c, history[c.path], [contents[c.group_name].properties, contents.properties])
             for c in channels
         ]
 
@@ -87,29 +86,29 @@ def _history(file: Any) -> dict[str, dict[int, dict[str, Any]]]:
     return history
 
 
-def _channel(channel: Any, history: dict[int, dict[str, Any]], above: list[Any]) -> Channel:
+def _column(channel: Any, history: dict[int, dict[str, Any]], above: list[Any]) -> Column:
     """Make a channel. `above` holds the properties of its group and of the file."""
     group, stated = f"{channel.group_name}/", channel.properties
-    one = as_channel(group + channel.name, channel[:], group=group, is_column=True)
-    one.unit = unit_field(stated)
-    unit = unit_of(stated.get("wf_xunit_string", "")) or 1.0
+    column = as_column(group + channel.name, channel[:], group=group, in_table=True)
+    column.unit = unit_field(stated)
+    unit = time_unit(stated.get("wf_xunit_string", "")) or 1.0
     # LabVIEW writes a step of 1 for data without timing.
     if (step := float(str(stated.get("wf_increment", 1)).replace(",", ".")) * unit) != 1:
-        one.clocks = clock_from_step(HEADER, step, 1.0, 1e-7)
-        if cause := _break({n: p for n, p in history.items() if n < len(channel)}, unit):
-            one.flaw = f"{cause} Export one evenly sampled stretch."
+        column.clocks = clocks_from_step(step, 1e-7)
+        if cause := _interruption({n: p for n, p in history.items() if n < len(channel)}, unit):
+            column.problem = f"{cause} Export one evenly sampled stretch."
     for properties in (stated, *above):
         settings = {key: value for key, value in properties.items() if key[:3] != "wf_"}
-        one.clocks = one.clocks or clocks_from_fields(settings)
+        column.clocks = column.clocks or clocks_from_fields(settings)
         scales = {value for key, value in properties.items() if key.endswith("]_Scale_Type")}
         if (unknown := scales - _SCALES) and properties.get("NI_Scaling_Status") != "scaled":
-            one.flaw = f"Its scale {unknown.pop()!r} cannot be applied. Export the scaled values."
+            column.problem = f"Its scale {unknown.pop()!r} cannot be applied. Export scaled values."
     label = f"{stated.get('wf_xname', '')} {stated.get('wf_xunit_string', '')}"
-    one.flaw = axis_flaw(label) or one.flaw
-    return one
+    column.problem = axis_problem(label) or column.problem
+    return column
 
 
-def _break(history: dict[int, dict[str, Any]], unit: float) -> str | None:
+def _interruption(history: dict[int, dict[str, Any]], unit: float) -> str | None:
     """Find a change of rate or a gap. A start time that is merely repeated shows none."""
     timed = [
         (n, stated)

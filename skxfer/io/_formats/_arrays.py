@@ -1,12 +1,13 @@
 """Files of named arrays: MAT, NPY and NPZ."""
 
+import os
 import re
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,90 +16,87 @@ from scipy.io.matlab import matfile_version
 
 from skxfer._errors import parsing
 from skxfer._extras import require
-from skxfer.io._channels import Channel
-from skxfer.io._clock import Clock, axis_flaw, clocks_from_fields
-from skxfer.io._columns import as_channel
+from skxfer.io._clock import Clock, clocks_from_fields
+from skxfer.io._columns import Column, as_column
+from skxfer.io._headings import axis_problem, unit_field
 from skxfer.io._limits import MIN_SAMPLES, check_archive, check_size
-from skxfer.io._units import unit_field
 
 _MAT_HEADER_BYTES = 128
 _MAT_COMPRESSED = 15
+_NO_PICKLES = "file of numbers; pickled objects are never loaded"
 
 
-def read_mat(path: Path) -> list[Channel]:
+def read_mat(path: Path) -> list[Column]:
     """Read the arrays of a MATLAB file of any version, also inside structs and cells."""
     with parsing("a MAT file"), path.open("rb") as file:
         version = matfile_version(file)[0]
-        unpacked = 0 if version == 0 else _mat5_bytes(path) if version == 1 else _hdf5_bytes(path)
+        unpacked = 0 if version == 0 else _mat5_bytes(file) if version == 1 else _hdf5_bytes(path)
     check_size(unpacked, "Unpacked, the file")
     with parsing("a MAT file"):
         if version == 2:
             variables = require("pymatreader", "formats").read_mat(path)
         else:
             variables = loadmat(path, simplify_cells=True)
-    # Sorted by name, which is the only order that v7.3 keeps.
-    return _series({k: v for k, v in variables.items() if k[:2] != "__" and k[0] != "#"}, sort=True)
+    own = {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
+    columns = _columns(own, ("",))
+    # Version 7.3 keeps no order but that of the names: by field, and then by element.
+    for column in columns:
+        keys = column.sort_key
+        column.sort_key = tuple([k for k in keys if isinstance(k, kind)] for kind in (str, int))
+    return columns
 
 
-def read_npy(path: Path) -> list[Channel]:
+def read_npy(path: Path) -> list[Column]:
     """Read a NumPy array."""
-    with (
-        path.open("rb") as file,
-        parsing("an NPY file of numbers; pickled objects are never loaded"),
-    ):
+    with path.open("rb") as file, parsing(f"an NPY {_NO_PICKLES}"):
         array = np.lib.format.read_array(file, allow_pickle=False)
-    return _series(array)
+    return _columns(array)
 
 
-def read_npz(path: Path) -> list[Channel]:
+def read_npz(path: Path) -> list[Column]:
     """Read the arrays of a NumPy archive."""
-    kind = "an NPZ file of numbers; pickled objects are never loaded"
     check_archive(path)
-    with path.open("rb") as file, parsing(kind):
+    with path.open("rb") as file, parsing(f"an NPZ {_NO_PICKLES}"):
         variables = dict(np.load(file, allow_pickle=False))
-    return _series(variables)
+    return _columns(variables)
 
 
-def _series(variables: Any, sort: bool = False) -> list[Channel]:
-    series = list(_walk("", "", variables, [], ("",) if sort else ()))
-    for one in series if sort else ():  # by field, then by element, as v7.3 stores structs
-        one.rank = tuple([key for key in one.rank if isinstance(key, kind)] for kind in (str, int))
+def _columns(variables: Any, keys: tuple = ()) -> list[Column]:
+    columns = list(_walk("", "", variables, [], keys))
     # Short vectors beside a signal are settings, such as a date or a calibration.
-    return [one for one in series if len(one.samples) >= MIN_SAMPLES] or series[:1]
+    return [column for column in columns if len(column.samples) >= MIN_SAMPLES] or columns[:1]
 
 
-def _walk(name: str, group: str, value: Any, clocks: list[Clock], rank: tuple) -> Iterator[Channel]:
+def _walk(name: str, group: str, value: Any, clocks: list[Clock], keys: tuple) -> Iterator[Column]:
+    """Yield the vectors in a value. `keys` leads to it, or is empty if the file's order counts."""
+    fields: dict[str, Any] = {"clocks": clocks, "group": group, "sort_key": keys}
     if isinstance(value, dict):
-        yield from _struct(name, value, clocks, rank)
+        yield from _struct(name, value, clocks, keys)
     elif not isinstance(value, list | np.ndarray):
         return
-    elif _is_text(value):  # a short one is a list of names or settings
-        if len(cells := np.ravel(value)) > 100:
-            yield as_channel(name or "0", cells, clocks=clocks, group=group, rank=rank)
+    elif _is_text(value):
+        if len(cells := np.ravel(value)) > 100:  # a short one is a list of names or settings
+            yield as_column(name or "0", cells, **fields)
     elif isinstance(value, list) or value.dtype == object:
         for i, item in enumerate(value if np.iterable(value) else ()):
-            yield from _walk(f"{name}[{i}]", group, item, clocks, rank and (*rank, i))
+            yield from _walk(f"{name}[{i}]", group, item, clocks, keys and (*keys, i))
     elif value.dtype.names:  # a record array, which is a table
-        for one in _struct(name, {key: value[key] for key in value.dtype.names}, clocks, rank):
-            yield replace(one, is_column=True)
+        for column in _struct(name, {key: value[key] for key in value.dtype.names}, clocks, keys):
+            yield replace(column, in_table=True)
     elif value.size > 1 and value.dtype.kind in "fiucmM":
         array = value.squeeze()
-        one = as_channel(
-            name or "0", array.ravel("K"), clocks=clocks, named=bool(name), group=group, rank=rank
-        )
-        if array.ndim > 2:
-            one.flaw = f"The array has shape {value.shape}. Save a vector, or one column a channel."
-        if array.ndim != 2:
-            yield one
+        if array.ndim == 2:  # time runs along the longer side
+            for i, vector in enumerate(array.T if len(array) >= array.shape[1] else array):
+                own = f"{name}[{i}]" if name else f"column {i + 1}"
+                yield Column(own, vector, clocks, False, f"{name}[", in_table=True, sort_key=keys)
             return
-        for i, column in enumerate(array.T if len(array) >= array.shape[1] else array):
-            own = f"{name}[{i}]" if name else f"column {i + 1}"
-            yield Channel(own, column, clocks, False, f"{name}[", is_column=True, rank=rank)
+        if array.ndim > 2:
+            advice = "Save a vector, or one column a channel."
+            fields["problem"] = f"The array has shape {value.shape}. {advice}"
+        yield as_column(name or "0", array.ravel("K"), has_heading=bool(name), **fields)
 
 
-def _struct(
-    name: str, fields: dict[str, Any], clocks: list[Clock], rank: tuple
-) -> Iterator[Channel]:
+def _struct(name: str, fields: dict, clocks: list[Clock], keys: tuple) -> Iterator[Column]:
     """Walk a struct's fields, each with the rate and the unit that the struct states for it."""
     if isinstance(fields.get("Name"), str) and fields["Name"] and "Data" in fields:
         name = re.sub(r"\[\d+\]$", "", name) + f".{fields['Name']}"
@@ -110,23 +108,23 @@ def _struct(
     stems = {key.rpartition("_")[0] for key in fields if key not in headers} & by_stem.keys()
     general = [header for key, header in headers.items() if key.rpartition("_")[0] not in stems]
     stated = [clock for header in general for clock in clocks_from_fields(header)]
-    if len({clock.rounded for clock in stated if not clock.is_hint}) > 1:
-        stated = [replace(clock, is_hint=True) for clock in stated]
+    if len({clock.rounded for clock in stated if not clock.is_vague}) > 1:
+        stated = [replace(clock, is_vague=True) for clock in stated]
     own = clocks_from_fields(fields)
-    clocks = own if any(not clock.is_hint for clock in own) else own + (stated or clocks)
+    clocks = own if any(not clock.is_vague for clock in own) else own + (stated or clocks)
     # Settings with a step and a label describe the axis.
     labels = (text for header in general if "increment" in header for text in _labels(header))
-    flaw = next(filter(None, map(axis_flaw, labels)), None)
+    problem = next(filter(None, map(axis_problem, labels)), None)
     unit = unit_field(fields)
     for key, item in fields.items():
         header = by_stem.get(key.rpartition("_")[0], {})
         mine = clocks_from_fields(header) or clocks
-        for one in _walk(group + key, group, item, mine, rank and (*rank, key)):
+        for column in _walk(group + key, group, item, mine, keys and (*keys, key)):
             if not isinstance(item, dict):
                 beside = {"unit": fields[f"{key}_unit"]} if f"{key}_unit" in fields else {}
-                one.unit = one.unit or unit_field(beside) or unit_field(header) or unit
-            one.flaw = one.flaw or flaw
-            yield one
+                column.unit = column.unit or unit_field(beside) or unit_field(header) or unit
+            column.problem = column.problem or problem
+            yield column
 
 
 def _labels(settings: dict[str, Any]) -> Iterator[str]:
@@ -150,20 +148,19 @@ def _holds_series(value: Any) -> bool:
     return is_numbers and max(value.shape, default=0) >= MIN_SAMPLES
 
 
-def _mat5_bytes(path: Path) -> int:
+def _mat5_bytes(file: BinaryIO) -> int:
     """Add up the variables' declared sizes; `scipy.io.whosmat` does not see into structs."""
-    total = 0
-    with path.open("rb") as file:
-        tag = struct.Struct("<II" if file.read(_MAT_HEADER_BYTES).endswith(b"IM") else ">II")
-        while head := file.read(tag.size):
-            kind, n_bytes = tag.unpack(head)
-            end = file.tell() + n_bytes
-            if not n_bytes or end > path.stat().st_size:
-                raise ValueError("a variable is cut off")
-            if kind == _MAT_COMPRESSED:
-                _, n_bytes = tag.unpack(zlib.decompressobj().decompress(file.read(1024), tag.size))
-            total += n_bytes
-            file.seek(end)
+    total, file_size = 0, os.fstat(file.fileno()).st_size
+    tag = struct.Struct("<II" if file.read(_MAT_HEADER_BYTES).endswith(b"IM") else ">II")
+    while head := file.read(tag.size):
+        kind, n_bytes = tag.unpack(head)
+        end = file.tell() + n_bytes
+        if not n_bytes or end > file_size:
+            raise ValueError("a variable is cut off")
+        if kind == _MAT_COMPRESSED:
+            _, n_bytes = tag.unpack(zlib.decompressobj().decompress(file.read(1024), tag.size))
+        total += n_bytes
+        file.seek(end)
     return total
 
 

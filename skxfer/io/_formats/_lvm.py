@@ -9,16 +9,16 @@ import numpy as np
 
 from skxfer._errors import parsing
 from skxfer._extras import require
-from skxfer.io._channels import Channel
-from skxfer.io._clock import HEADER, axis_flaw, clock_from_step, unit_of
-from skxfer.io._columns import to_seconds
-from skxfer.io._table import read_text
+from skxfer.io._clock import clocks_from_step
+from skxfer.io._columns import Column, to_seconds
+from skxfer.io._formats._tables import read_text
+from skxfer.io._headings import axis_problem, time_unit
 from skxfer.io._text import check_last_number, open_text
 
 _SPECIAL_BLOCK = r"(?s)\*\*\*Start_Special\*\*\*.*?(\*\*\*End_Special\*\*\*[^\n]*\n?|\Z)"
 
 
-def read_lvm(path: Path) -> list[Channel]:
+def read_lvm(path: Path) -> list[Column]:
     """Read a LabVIEW measurement file, joining segments that follow each other without a gap."""
     lvm_read = require("lvm_read", "formats")
     with open_text(path) as file:
@@ -52,7 +52,7 @@ def _follows(earlier: dict[str, Any], later: dict[str, Any]) -> bool:
         return False
     if earlier["Delta_X"][0] != later["Delta_X"][0]:
         return False
-    step, unit = earlier["Delta_X"][0], unit_of(_axis(earlier)) or 1.0
+    step, unit = earlier["Delta_X"][0], time_unit(_axis(earlier)) or 1.0
     duration = len(earlier["data"]) * step
     clock = np.diff(to_seconds([earlier["Time"][0], later["Time"][0]]))[0] / unit
     offset = later["X0"][0] - earlier["X0"][0]
@@ -69,22 +69,24 @@ def _rounding(step: float) -> float:
     return 5e-7 / step if step >= 1e-4 and step == round(step, 6) else 5e-7
 
 
-def _channels(segments: list[dict[str, Any]], prefix: str) -> list[Channel]:
+def _channels(segments: list[dict[str, Any]], prefix: str) -> list[Column]:
     header = segments[0]
-    unit, flaw = unit_of(axis := _axis(header)) or 1.0, axis_flaw(axis)
+    unit = time_unit(axis := _axis(header)) or 1.0
     # With a time column for each channel, the header's entries are spaced out alike.
     entries = [i for i, step in enumerate(header["Delta_X"]) if step == step]
-    channels: list[Channel] = []
+    channels: list[Column] = []
     time = None
-    for column, name in enumerate(header["Channel names"][: header["data"].shape[1]]):
-        samples = np.concatenate([segment["data"][:, column] for segment in segments])
+    for i, name in enumerate(header["Channel names"][: header["data"].shape[1]]):
+        samples = np.concatenate([segment["data"][:, i] for segment in segments])
         if name == "X_Value":
             label = header["X_Unit_Label"][0] if unit != 1 else "s"
-            time = None if np.isnan(samples).all() else Channel(f"X_Value [{label}]", samples)
+            time = None if np.isnan(samples).all() else Column(f"X_Value [{label}]", samples)
         elif name != "Comment":
             step = header["Delta_X"][entry := entries[len(channels)]]
-            clocks = clock_from_step(HEADER, step * (step * unit != 1), unit, _rounding(step))
-            one = Channel(prefix + name, samples, clocks, group=prefix, time=time, flaw=flaw)
-            one.unit = "".join(header.get("Y_Unit_Label", [])[entry : entry + 1])
-            channels.append(one)
+            # LabVIEW writes a step of 1 for data without timing.
+            clocks = [] if step * unit == 1 else clocks_from_step(step * unit, _rounding(step))
+            column = Column(prefix + name, samples, clocks, group=prefix, time=time)
+            column.problem = axis_problem(axis)
+            column.unit = "".join(header.get("Y_Unit_Label", [])[entry : entry + 1])
+            channels.append(column)
     return channels

@@ -8,8 +8,9 @@ from typing import Any
 
 from skxfer._errors import parsing
 from skxfer._extras import require
-from skxfer.io._channels import Channel
-from skxfer.io._clock import HEADER, axis_flaw, clock_from_step, unit_of
+from skxfer.io._clock import clocks_from_step
+from skxfer.io._columns import Column
+from skxfer.io._headings import axis_problem, time_unit
 
 _START = re.compile(rb"(?m)^ {0,4}-1[ \t]*+\r?\n(?= {0,4}58(b|[ \t]*+\r?$))")
 _END = re.compile(rb"    -1[ \t]*+(\r?\n|[\0\x1a]*+\Z)")
@@ -18,7 +19,7 @@ _TIME_AXES = (0, 1, 17)  # unknown, general, time
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
 
 
-def read_uff(path: Path) -> list[Channel]:
+def read_uff(path: Path) -> list[Column]:
     """Read the time records (data set 58) of a universal file."""
     pyuff = require("pyuff", "formats")
     with parsing("a universal file"), TemporaryDirectory() as folder:
@@ -46,20 +47,20 @@ def read_uff(path: Path) -> list[Channel]:
         and "hz" not in record["abscissa_axis_units_lab"].lower()
     ]
     if records and not waveforms:
-        raise ValueError(axis_flaw("frequency or order"))
+        raise ValueError(axis_problem("frequency or order"))
     titles = Counter(record["id1"] for record in waveforms)
-    return [_channel(record, titles[record["id1"]] == 1) for record in waveforms]
+    return [_column(record, titles[record["id1"]] == 1) for record in waveforms]
 
 
-def _channel(record: dict[str, Any], has_own_title: bool) -> Channel:
+def _column(record: dict[str, Any], has_own_title: bool) -> Column:
     n, unit, direction = record["num_pts"], record["abscissa_axis_units_lab"], record["rsp_dir"]
     sign = "+" if direction > 0 else "-" if direction else ""
     place = f"{record['rsp_node']}{sign}{_DIRECTIONS[abs(direction) % 7]}"
-    one = Channel(record["id1"] if has_own_title else place, record["data"][:n], role="signal")
-    one.unit = record["ordinate_axis_units_lab"]
-    one.flaw = axis_flaw(f"{record['abscissa_axis_lab']} {unit}".replace("NONE", ""))
+    column = Column(record["id1"] if has_own_title else place, record["data"][:n], role="channel")
+    column.unit = record["ordinate_axis_units_lab"]
+    column.problem = axis_problem(f"{record['abscissa_axis_lab']} {unit}".replace("NONE", ""))
     if record["abscissa_spacing"]:
-        one.clocks = clock_from_step(HEADER, record["abscissa_inc"], unit_of(unit) or 1.0, 5e-6)
+        column.clocks = clocks_from_step(record["abscissa_inc"] * (time_unit(unit) or 1), 5e-6)
     else:
-        one.time = Channel(f"time [{unit}]", record["x"][:n])
-    return one
+        column.time = Column(f"time [{unit}]", record["x"][:n])
+    return column

@@ -6,14 +6,14 @@ import struct
 from pathlib import Path
 
 from skxfer._errors import parsing
-from skxfer.io._channels import Channel
-from skxfer.io._clock import HEADER, Clock
+from skxfer.io._clock import clocks_from_step
+from skxfer.io._columns import Column
 from skxfer.io._limits import LENGTH_SLACK, check_size
 
 _OPEN_LENGTH = 0x7FFF0000  # and above: what programs write that cannot seek back
 
 
-def read_wav(path: Path) -> list[Channel]:
+def read_wav(path: Path) -> list[Column]:
     """Read a WAV file, with integer samples scaled to a full scale of 1."""
     import soundfile
 
@@ -22,8 +22,8 @@ def read_wav(path: Path) -> list[Channel]:
     with file:
         check_size(8 * file.frames * file.channels, "In floating point, the file")
         samples = file.read(dtype="f4" if file.subtype == "FLOAT" else "f8", always_2d=True)
-    clocks = [Clock(HEADER, file.samplerate)]
-    return [Channel(str(i), x, clocks, named=False, role="signal") for i, x in enumerate(samples.T)]
+    fields: dict = {"clocks": clocks_from_step(1 / file.samplerate, 0), "has_heading": False}
+    return [Column(str(i), x, role="channel", **fields) for i, x in enumerate(samples.T)]
 
 
 def _with_true_length(data: bytes) -> bytes:

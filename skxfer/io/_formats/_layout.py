@@ -9,10 +9,9 @@ from statistics import mode
 from typing import NamedTuple, TextIO
 
 from skxfer.io._clock import Clock
-from skxfer.io._columns import cell_kind, column_kind, find_decimal
-from skxfer.io._headings import find_names, stated_clocks
+from skxfer.io._formats._title import find_names, stated_clocks
 from skxfer.io._limits import MAX_COLUMNS
-from skxfer.io._text import split_line
+from skxfer.io._text import cell_kind, column_kind, find_decimal, split_line
 
 HEAD_CHARACTERS = 2**20
 _HEAD_LINES = 1000
