@@ -10,7 +10,7 @@ from tasks import data_folder
 from skxfer import MKJDAClassifier
 from skxfer.datasets import load_cwru, simulate_domain
 from skxfer.diagnosis._likeness import Layout, Likeness
-from skxfer.diagnosis._record import Record
+from skxfer.diagnosis._record import as_records
 from skxfer.signal import FingerprintTransformer, envelope_evidence
 
 RACES = ("outer", "inner")
@@ -68,7 +68,7 @@ def pairs():
         domains.append((f"simulated {machine}", simulate_domain(machine=machine, rpm=rpm)))
     rows, steps = [], (FingerprintTransformer(), MKJDAClassifier())
     for version in (lambda r: r, lambda r: disturbed(r, rng)[0]):
-        measured = [(rig, [Record.of(version(r)) for r in own]) for rig, own in domains]
+        measured = [(rig, as_records(rig, list(map(version, own)))) for rig, own in domains]
         measured = [(rig, [r for r in own if r.running]) for rig, own in measured]
         for (rig, source), (other, target) in permutations(measured, 2):
             classes = sorted({record.label for record in source})

@@ -121,12 +121,12 @@ def test_no_older_recording_clears_a_machine_whose_latest_is_lost(plant, capsys)
 
 
 def test_an_error_in_measuring_one_file_does_not_end_the_run(plant, monkeypatch, capsys):
-    def measure(recording):
-        if recording.name == "fan-02/2024-05-01.npy" and recording.signal.any():
+    def measure_each(recordings):
+        if any(r.name == "fan-02/2024-05-01.npy" and r.signal.any() for r in recordings):
             raise OverflowError("too large")
-        return skxfer.signal.measure(recording)
+        return skxfer.signal.measure_each(recordings)
 
-    monkeypatch.setattr("skxfer.diagnosis._record.measure", measure)
+    monkeypatch.setattr("skxfer.diagnosis._record.measure_each", measure_each)
     assert main([*PLANT, "--fail-on-fault"]) == 4
     out, err = capsys.readouterr()
     assert "2 machines: 1 not judged, 1 healthy. 1 file could not be read." in out

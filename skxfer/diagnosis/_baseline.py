@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer._sensors import QUANTITIES, match_channels
 from skxfer.diagnosis._record import Record
 from skxfer.signal import Measurement
 
@@ -82,26 +83,13 @@ class Baseline:
             for position, own in self.positions(record).items():
                 if segment.is_alive[own]:
                     name = self.names[position] if self.names else None
-                    key = name, position, quantity(record.units[own])
+                    key = name, position, QUANTITIES.get(record.units[own] or "")
                     seen.setdefault(key, []).append((segment, own, totals[own], references[own]))
         self.channels = [Channel.of(key, own) for key, own in seen.items()]
 
     def positions(self, record: Record) -> dict[int, int]:
         """Map the baseline's channels to a record's: by name, or if none is shared by position."""
-        theirs = [name.casefold() for name in record.channel_names or ()]
-        shared = {
-            i: theirs.index(name)
-            for i, name in enumerate(map(str.casefold, self.names or ()))
-            if name in theirs
-        }
-        if shared or len(record.units) != self.n_channels:
-            return shared
-        return {position: position for position in range(self.n_channels)}
-
-
-def quantity(unit: str | None) -> str | None:
-    """Return what a unit measures. Levels in units of one quantity are comparable."""
-    return unit and ("acceleration" if unit in ("g", "m/s2") else "velocity")
+        return match_channels(self.names, self.n_channels, record.channel_names, len(record.units))
 
 
 class Baselines:

@@ -5,7 +5,8 @@ from statistics import median
 
 from scipy.special import expit
 
-from skxfer.diagnosis._baseline import Baseline, cumulative_power, quantity
+from skxfer._sensors import QUANTITIES
+from skxfer.diagnosis._baseline import Baseline, cumulative_power
 from skxfer.diagnosis._comparison import ALARM, SAME_SPEED, Comparison, Line
 from skxfer.diagnosis._labels import UNKNOWN
 from skxfer.diagnosis._record import Record
@@ -21,7 +22,7 @@ class Change:
 
     `rise` is the greatest of any level, in dB. `unseen` says which of the baseline's channels could
     not be compared, and why. `typical` holds, for each channel that could, a typical segment of the
-    baseline and the channel's position in that.
+    baseline and the channel's position in that. It `is_silent` if none could, and one is too quiet.
     """
 
     findings: list[Finding]
@@ -29,17 +30,18 @@ class Change:
     unseen: list[str]
     is_same_speed: bool
     typical: dict[int, tuple[Measurement, int]]
+    is_silent: bool = False
 
 
 def find_change(record: Record, segment: Measurement, baseline: Baseline) -> Change:
     """Compare each channel that the baseline has, in its bands and in its lines."""
     positions, (totals, references) = baseline.positions(record), cumulative_power(segment)
-    unseen, pairs = {}, {}
+    unseen, pairs, is_silent = {}, {}, False
     for channel in baseline.channels:
         own, name = positions.get(channel.position), f"channel {channel.name or channel.position}"
         if own is None:
             unseen[channel.position] = f"{name} of the baseline is missing"
-        elif quantity(record.units[own]) != channel.quantity:
+        elif QUANTITIES.get(record.units[own] or "") != channel.quantity:
             unseen[channel.position] = f"the unit of {name} cannot be compared with its baseline's"
         elif not segment.is_alive[own]:
             unseen[channel.position] = f"{name} is dead"
@@ -48,13 +50,14 @@ def find_change(record: Record, segment: Measurement, baseline: Baseline) -> Cha
             if pair.fall < SILENT:
                 pairs[channel.position] = pair
             else:
+                is_silent = True
                 unseen[channel.position] = (
                     f"{name} is {pair.fall:.0f} dB below its baseline, as from a stopped machine "
                     "or a loose sensor"
                 )
     causes = [cause for position, cause in unseen.items() if position not in pairs]
     if not pairs:
-        return Change([], 0.0, causes, False, {})
+        return Change([], 0.0, causes, False, {}, is_silent)
 
     bands = {own.position: own.bands() for own in pairs.values()}
     rise, what, own = max((rise, what, i) for i in bands for what, rise in bands[i].items())

@@ -50,8 +50,8 @@ class Grounds:
         if silence := record.silence(segment):
             return cls(segment, too_high, obstacle=silence)
         change = find_change(record, segment, baseline) if baseline else None
-        if change and not change.typical and "below its baseline" in change.unseen[0]:
-            return cls(segment, too_high, obstacle=change.unseen[0])
+        if change and change.is_silent:
+            return cls(segment, too_high, obstacle="; ".join(change.unseen))
         usual = baseline.evidence if baseline else healthy if like and like.trust > 0.5 else ()
         impacts = find_impacts(record, segment, usual)
         findings = [*impacts, *(change.findings if change else ()), *too_high]

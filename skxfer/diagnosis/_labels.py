@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 HEALTHY, UNKNOWN, REPAIRED = "normal", "unknown", "repaired"
-SYNONYMS = (HEALTHY, "healthy", "ok", "good", "baseline")
+USUAL_WORDS = {HEALTHY, "healthy"}
+SYNONYMS = USUAL_WORDS | {"ok", "good", "baseline"}
 
 
 def spelling(label: Hashable) -> str:
@@ -22,17 +23,22 @@ def same_label(label: Hashable, labels: Iterable[Hashable]) -> Hashable:
     return alike[0] if alike else label
 
 
-def find_healthy(labels: Sequence[Hashable], given: Hashable) -> tuple[Hashable, list[Hashable]]:
-    """Return the healthy label as the recordings spell it, and every label that means it."""
-    is_default = isinstance(given, str) and spelling(given) in SYNONYMS[:2]
-    names = SYNONYMS if is_default else (spelling(given),)
-    found = [own for name in names for own in labels if spelling(own) == name]
-    found = found or [own for own in labels if own == given]
-    if not (found or is_default) and any(spelling(own) != REPAIRED for own in labels):
+def means_health(label: Hashable, healthy: Hashable) -> bool:
+    """Tell whether a label is the `healthy` one, or another word for it."""
+    return spelling(label) == spelling(healthy) or {spelling(label), spelling(healthy)} <= SYNONYMS
+
+
+def find_healthy(labels: Sequence[Hashable], given: Hashable) -> Hashable:
+    """Return the healthy label as the recordings spell it."""
+    if (found := same_label(given, labels)) in labels:
+        return found
+    if isinstance(given, str) and spelling(given) in USUAL_WORDS:
+        return next((own for own in labels if means_health(own, given)), given)
+    if any(spelling(own) != REPAIRED for own in labels):
         raise ValueError(
             f"The healthy label {given!r} is not among the classes {', '.join(map(repr, labels))}."
         )
-    return (found[0] if found else given), found
+    return given
 
 
 def in_order(labels: Iterable[Hashable]) -> list[Hashable]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import exp, log10, tanh
+from math import exp, log10
+
+from scipy.special import expit
 
 from skxfer.diagnosis._labels import UNKNOWN
 from skxfer.diagnosis._record import Record
@@ -18,7 +20,7 @@ _NAMES = {"outer": "outer-race", "inner": "inner-race"}
 def find_impacts(record: Record, segment: Measurement, usual: Sequence[Evidence]) -> list[Finding]:
     """List what strikes in a segment, each with the probability that it is a fault.
 
-    Sound bearings show their orders in any long spectrum, so it is the depth that counts and not
+    Healthy bearings show their orders in any long spectrum, so it is the depth that counts and not
     the significance. What the machine's `usual` evidence also shows must have grown.
     """
     if record.is_short(segment):
@@ -92,19 +94,15 @@ def _finding(record: Record, evidence: Evidence, impacts: Impacts, probability: 
 
 def _bursts(evidence: Evidence, limit: float) -> list[Finding]:
     """Bursts are a ball's only with a hump at its order. A pump's flow comes in bursts too."""
-    probability = 0.95 * _logistic(8 * (evidence.bursts - limit))
+    probability = 0.95 * float(expit(8 * (evidence.bursts - limit)))
     if probability < 1e-3:
         return []
     size = max(0.0, 10 * log10(exp(evidence.bursts)))
     unnamed = Finding("impacts", None, size, "the vibration comes in slow bursts", probability)
     text = "impacts come in bursts, with a hump at the ball order"
-    of_ball = _logistic(10 * (evidence.ball_hump - HUMP)) if evidence.bearings else 0.0
+    of_ball = float(expit(10 * (evidence.ball_hump - HUMP))) if evidence.bearings else 0.0
     return [Finding("ball", None, size, text, probability * of_ball), unnamed]
 
 
 def _scaled(finding: Finding, factor: float) -> Finding:
     return replace(finding, probability=factor * finding.probability)
-
-
-def _logistic(log_odds: float) -> float:
-    return (1 + tanh(log_odds / 2)) / 2

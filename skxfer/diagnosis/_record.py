@@ -1,9 +1,11 @@
 """Recordings reduced to their facts and measurements, so that no waveform need be held."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from joblib import Parallel, delayed
 
 from skxfer._errors import OnError, with_facts
 from skxfer._progress import Progress
-from skxfer.signal import Measurement, Recording, iso_zone, measure
+from skxfer.signal import Measurement, Recording, iso_zone, measure_each
 
 MIN_REVOLUTIONS = 8  # to tell one order from the next
 MIN_RATE = 3000.0  # Hz; impacts ring above half of this
@@ -42,11 +44,11 @@ class Record:
     is_repaired: bool = False
 
     @classmethod
-    def of(cls, r: Recording, keep: bool = False) -> "Record":
-        """Measure a recording."""
+    def of(cls, r: Recording, segments: list[Measurement], keep: bool) -> "Record":
+        """Join a recording's facts to its measurements."""
         iso_class = (r.iso_group, r.support) if r.iso_group and r.support else None
         facts = r.name, r.label, r.machine, r.point, r.time, r.mean_rpm, r.channel_names, r.units
-        return cls(measure(r), *facts, iso_class, r if keep else None)
+        return cls(segments, *facts, iso_class, r if keep else None)
 
     @property
     def place(self) -> tuple[str | None, str | None]:
@@ -126,8 +128,8 @@ def as_records(
         n_jobs = 1
     jobs = Parallel(n_jobs, return_as="generator", max_nbytes=None)  # so nothing piles up on disk
     records = []
-    outcomes = jobs(delayed(_measured)(item, keep, on_error is not None) for item in items)
-    for done, outcome in enumerate(outcomes, 1):
+    outcomes = jobs(delayed(_measured)(own, keep, bool(on_error)) for own in _batches(items))
+    for done, outcome in enumerate(chain.from_iterable(outcomes), 1):
         if isinstance(outcome, Record):
             records.append(outcome)
         elif on_error is not None:
@@ -137,15 +139,32 @@ def as_records(
     return records
 
 
-def _measured(recording: Recording, keep: bool, may_fail: bool) -> Record | tuple[str, Exception]:
+def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
+    """Group short recordings, which are measured faster together."""
+    batch: list[Recording] = []
+    for recording in recordings:
+        if len(batch) == 15 or sum(own.signal.size for own in [*batch, recording]) > 2**20:
+            yield [*batch, recording]
+            batch = []
+        elif isinstance(recordings, list):
+            batch.append(recording)
+        else:  # a generator may fill the same arrays again
+            batch.append(deepcopy(recording))
+    yield batch
+
+
+def _measured(batch: list[Recording], keep: bool, may_fail: bool) -> list[Any]:
+    """Return a Record for each recording, or if it `may_fail` and does, its name and the error."""
     try:
-        return Record.of(recording, keep)
+        return list(map(Record.of, batch, measure_each(batch), repeat(keep)))
     except Exception as error:
         if not may_fail:
             raise
-        name = recording.name or "A recording"
+        if len(batch) > 1:
+            return [_measured([recording], keep, may_fail)[0] for recording in batch]
+        name = batch[0].name or "A recording"
         text = str(error) if name in str(error) else f"{name} could not be measured: {error!r}"
-        return name, with_facts(ValueError(text), vars(recording))
+        return [(name, with_facts(ValueError(text), vars(batch[0])))]
 
 
 def _flattened(name: str, given: Any) -> Iterator[Recording | Record]:

@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_consistent_length
 from skxfer._validation import is_missing
 from skxfer.diagnosis._labels import (
     REPAIRED,
-    SYNONYMS,
     UNKNOWN,
+    USUAL_WORDS,
     find_healthy,
     is_number,
+    means_health,
     same_label,
     spelling,
 )
@@ -38,12 +39,12 @@ def relabelled(records: list[Record], y: Any) -> list[Record]:
 
 def as_health(record: Record, healthy: Hashable) -> Record:
     """Give a record the `healthy` label if its own is another word for that."""
-    words = SYNONYMS if spelling(healthy) in SYNONYMS else (spelling(healthy),)
     if record.label is None or record.label is healthy:
         return record
-    if (own := spelling(record.label)) not in (*words, REPAIRED):
-        return record
-    return replace(record, label=healthy, is_repaired=own == REPAIRED)
+    is_repaired = spelling(record.label) == REPAIRED
+    if is_repaired or means_health(record.label, healthy):
+        return replace(record, label=healthy, is_repaired=is_repaired)
+    return record
 
 
 def read_labels(records: list[Record], given: Hashable) -> tuple[list[Record], Hashable, list[str]]:
@@ -51,11 +52,11 @@ def read_labels(records: list[Record], given: Hashable) -> tuple[list[Record], H
     labels = list(dict.fromkeys(r.label for r in records if r.label is not None))
     if len({is_number(label) for label in labels if spelling(label) != REPAIRED}) > 1:
         raise ValueError("The recordings' labels mix text and numbers. Use one kind of label.")
-    healthy, alike = find_healthy(labels, given)
+    healthy = find_healthy(labels, given)
     notes = [
         f"The label {label!r} was read as {healthy!r}."
-        for label in alike
-        if spelling(label) not in (spelling(healthy), *SYNONYMS[:2])
+        for label in labels
+        if means_health(label, healthy) and spelling(label) not in (spelling(healthy), *USUAL_WORDS)
     ]
     spelt = {label: same_label(label, labels) for label in labels}
     records = [

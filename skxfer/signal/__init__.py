@@ -6,7 +6,7 @@ from skxfer.signal._envelope_evidence import Evidence, envelope_evidence
 from skxfer.signal._families import HarmonicFamily, find_families
 from skxfer.signal._impacts import Impacts
 from skxfer.signal._levels import band_levels
-from skxfer.signal._measurement import Measurement, measure
+from skxfer.signal._measurement import Measurement, measure, measure_each
 from skxfer.signal._noise import add_noise
 from skxfer.signal._recording import Recording
 from skxfer.signal._segments import Segments, make_segments
@@ -56,6 +56,7 @@ __all__ = [
     "make_segments",
     "make_windows",
     "measure",
+    "measure_each",
     "power_spectrum",
     "resample_to_angle",
     "statistical_filter",

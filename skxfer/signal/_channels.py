@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from skxfer._sensors import IN_MILLIMETRES, QUANTITIES, match_channels
 from skxfer.signal._collection import map_recordings
 from skxfer.signal._recording import Recording
-from skxfer.signal._velocity import IN_MILLIMETRES
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class ChannelLayout:
         units, gains = [recording.units[place] for place in places], np.ones(len(places))
         for index, (own, wanted) in enumerate(zip(units, self.units, strict=True)):
             # An acceleration and a velocity are different sensors, and stay as they are.
-            if own and wanted and IN_MILLIMETRES[own][1] == IN_MILLIMETRES[wanted][1]:
-                gains[index] = IN_MILLIMETRES[own][0] / IN_MILLIMETRES[wanted][0]
+            if own and wanted and QUANTITIES[own] == QUANTITIES[wanted]:
+                gains[index] = IN_MILLIMETRES[own] / IN_MILLIMETRES[wanted]
                 units[index] = wanted
         if places == list(range(len(recording.channels))) and np.all(gains == 1):
             return recording
@@ -42,24 +42,16 @@ class ChannelLayout:
         return replace(recording, signal=signal, unit=units, channel_names=self.names)
 
     def _places(self, recording: Recording) -> list[int]:
-        own, count = recording.channel_names or (), len(recording.channels)
-        folded = {name.casefold(): place for place, name in enumerate(own)}
-        found = {
-            name: own.index(name) if name in own else folded[name.casefold()]
-            for name in self.names or ()
-            if name.casefold() in folded
-        }
-        # Some formats name the channels of each file differently, which leaves only the position.
-        if found:
-            if missing := [name for name in self.names or () if name not in found]:
-                raise ValueError(
-                    f"It lacks the channels {missing}, and has {list(own)}. Give the same "
-                    "channel_names to all recordings, or none to match them by position."
-                )
-            return list(found.values())
-        if count != len(self.units):
+        own, count = recording.channel_names, len(recording.channels)
+        found = match_channels(self.names, len(self.units), own, count)
+        if not found:
             raise ValueError(
                 f"It has {count} channel(s) where others have {len(self.units)}. Give all "
                 "recordings the same channels, or channel_names to match them by."
             )
-        return list(range(count))
+        if missing := [name for i, name in enumerate(self.names or ()) if i not in found]:
+            raise ValueError(
+                f"It lacks the channels {missing}, and has {list(own or ())}. Give the same "
+                "channel_names to all recordings, or none to match them by position."
+            )
+        return list(found.values())

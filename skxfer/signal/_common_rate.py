@@ -8,11 +8,9 @@ from typing import Self
 
 from numpy.typing import NDArray
 
+from skxfer.signal._levels import USABLE
 from skxfer.signal._rated import SAME_RATE
 from skxfer.signal._recording import Recording
-
-# Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
-USABLE_BAND = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class CommonRate:
         """Return the highest rate that suits all the recordings."""
         rates = [recording.sampling_rate for recording in recordings]
         if max(rates) > SAME_RATE * min(rates):
-            return cls(USABLE_BAND * min(rates), is_filtered=True)
+            return cls(2 * USABLE * min(rates), is_filtered=True)
         return cls(min(rates), is_filtered=False)
 
     def n_samples(self, recording: Recording) -> int:
@@ -53,7 +51,7 @@ class CommonRate:
         return resampled[:, : self.n_samples(recording)] + offset
 
     def _ratio(self, recording: Recording) -> Fraction:
-        least = self.sampling_rate / (USABLE_BAND if self.is_filtered else 1)
+        least = self.sampling_rate / (2 * USABLE if self.is_filtered else 1)
         if SAME_RATE * recording.sampling_rate < least:
             raise ValueError(
                 f"It is sampled at {recording.sampling_rate:g} Hz, and the earlier recordings "

@@ -1,7 +1,7 @@
 """The envelope spectrum, in which repeated impacts show as lines."""
 
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from scipy.ndimage import minimum_filter1d
 
 from skxfer._blocks import row_blocks
 from skxfer._validation import check_positive
-from skxfer.signal._spectrum import check_signal, power_spectrum
+from skxfer.signal._spectrum import check_signal, power_spectrum, quantile, scaled_transform
 
 TONE = 6.0  # times the local power, which noise passes in one bin of 400
 MAX_OCTAVES = 5
@@ -80,18 +80,14 @@ def envelope_spectrum(
         check_positive("resolution", resolution)
     rows, parts = samples.reshape(-1, samples.shape[-1]), []
     for block in row_blocks(len(rows), rows.shape[1]):
-        centred = rows[block] - rows[block].mean(axis=1, keepdims=True)
-        peaks = np.abs(centred).max(axis=1, keepdims=True)
-        if not np.isfinite(peaks).all():
-            raise ValueError("signal has NaN or infinite values.")
-        spectrum = padded_transform(centred / np.where(peaks > 0, peaks, 1))
-        parts.append(demodulate(spectrum, rows.shape[1], sampling_rate, max_frequency))
-    frequencies, power = Baseband.joined(parts).envelope_power(resolution)
-    return frequencies, np.sqrt(power).reshape(*samples.shape[:-1], -1, len(frequencies))
+        transform, _ = scaled_transform(rows[block])
+        envelopes, _, rate = demodulate(transform, rows.shape[1], sampling_rate, max_frequency)
+        frequencies, power = line_power(envelopes, rate, resolution)
+        parts.append(np.sqrt(power))
+    return frequencies, np.concatenate(parts).reshape(*samples.shape[:-1], -1, len(frequencies))
 
 
-@dataclass(frozen=True, eq=False)
-class Baseband:
+class Baseband(NamedTuple):
     """The slow signals of some channels, all sampled at `rate`.
 
     `envelopes` holds the log envelope of each channel and band. `tones` holds each channel's own
@@ -102,32 +98,19 @@ class Baseband:
     tones: NDArray[np.float32]
     rate: float
 
-    @classmethod
-    def joined(cls, parts: list["Baseband"]) -> "Baseband":
-        """Join the channels of several basebands."""
-        envelopes = np.concatenate([part.envelopes for part in parts])
-        return cls(envelopes, np.concatenate([part.tones for part in parts]), parts[0].rate)
 
-    def envelope_power(self, resolution: float | None) -> tuple[NDArray, NDArray]:
-        """Return the frequencies, and the squared amplitude by channel, band and frequency."""
-        return self.power_of(self.envelopes, resolution)
-
-    def power_of(self, rows: NDArray, resolution: float | None) -> tuple[NDArray, NDArray]:
-        """Return the squared amplitudes of `rows`, from segments that cover them to the end."""
-        n = rows.shape[-1]
-        n_segments = max(1, round(2 * n * (resolution or 0) / self.rate - 1))
-        length = max(2, n // (n_segments + 1) * 2)
-        n_fft = 2 * fft.next_fast_len(length, real=True)
-        frequencies, power = power_spectrum(
-            rows, self.rate, segment_length=length, n_fft=n_fft, window="cosine", scaling="spectrum"
-        )
-        return frequencies, 2 * power
-
-
-def padded_transform(rows: NDArray) -> NDArray[np.complex64]:
-    """Return the Fourier transform of each row, padded to a fast and even length."""
-    size = 2 * fft.next_fast_len((rows.shape[1] + 1) // 2, real=True)
-    return fft.rfft(rows.astype(np.float32, copy=False), size)
+def line_power(
+    rows: NDArray, rate: float, resolution: float | None = None
+) -> tuple[NDArray, NDArray]:
+    """Return frequencies and squared amplitudes, from segments that cover the rows to the end."""
+    n = rows.shape[-1]
+    n_segments = max(1, round(2 * n * (resolution or 0) / rate - 1))
+    length = max(2, n // (n_segments + 1) * 2)
+    n_fft = 2 * fft.next_fast_len(length, real=True)
+    frequencies, power = power_spectrum(
+        rows, rate, segment_length=length, n_fft=n_fft, window="cosine", scaling="spectrum"
+    )
+    return frequencies, 2 * power
 
 
 def demodulate(
@@ -136,8 +119,8 @@ def demodulate(
     """Return the baseband up to about `max_frequency`, from a `padded_transform`."""
     n_bins = spectrum.shape[1] - 1
     step = sampling_rate / 2 / n_bins
-    size = fft.next_fast_len(max(2, min(n_bins, round(2 * max_frequency / step))), real=True)
-    kept = slice(max(2, size * n_samples // (2 * n_bins)))
+    size = fft.next_fast_len(max(4, min(n_bins, round(2 * max_frequency / step))), real=True)
+    kept = slice(max(4, size * n_samples // (2 * n_bins)))
     power = np.square(np.abs(spectrum))
     # Four shaft orders are narrower than a resonance, and wider than a tone.
     floor = _smooth_floor(power, max(16, round(max_frequency / 10 / step)))
@@ -172,8 +155,8 @@ def _tone_ceiling(ratio: NDArray, width: int) -> NDArray:
 def _dilution(floor: NDArray, power: NDArray) -> NDArray:
     """Return the factor by which white noise, at the level of the upper band, hides impacts."""
     n_bins = floor.shape[1]
-    upper = np.sort(floor[:, 2 * n_bins // 5 : 1 + 4 * n_bins // 5 : 1 + n_bins // 200])
-    white_share = upper[:, upper.shape[1] // 4] / (power.mean(axis=1) + 1e-10)
+    upper = floor[:, 2 * n_bins // 5 : 1 + 4 * n_bins // 5 : 1 + n_bins // 200]
+    white_share = quantile(upper, 0.25) / (power.mean(axis=1) + 1e-10)
     return 1 / (1 - np.minimum(0.5, 0.6 * white_share))
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer.signal._analysis import Analysis, segments
+from skxfer.signal._analysis import Analysis, analyse
 from skxfer.signal._bearing import FaultOrders
 from skxfer.signal._families import LineSpectra
 from skxfer.signal._impacts import Impacts, identify
 from skxfer.signal._recording import Recording
 from skxfer.signal._signatures import Kinematics
+from skxfer.signal._spectrum import quantile
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,7 @@ def envelope_evidence(recording: Recording) -> Evidence:
     outer order, 3.59x
     """
     evidence = max(
-        (read_evidence(Analysis(part)) for _, part in segments(recording)),
+        map(read_evidence, chain.from_iterable(analyse([recording]))),
         key=lambda own: max((found.depth / found.limit for found in own.impacts), default=0),
     )
     if evidence.rpm is None:
@@ -122,37 +124,32 @@ def envelope_evidence(recording: Recording) -> Evidence:
 
 def read_evidence(analysis: Analysis) -> Evidence:
     """Read the envelope spectra of one segment."""
-    recording, speed, spectra = analysis.recording, analysis.speed, analysis.spectra.envelopes
+    recording, live = analysis.segment.recording, analysis.segment.live
+    speed, found, spectra = analysis.speed, analysis.found, analysis.spectra.envelopes
     bearings, forcing_orders = recording.bearings, recording.forcing_orders or {}
     machine = Kinematics(speed, bearings, forcing_orders) if speed else None
-    channels = np.repeat(analysis.live, len(spectra.power) // len(analysis.live)).tolist()
-    families = [own._replace(row=channels[own.row]) for own in spectra.families]
+    n_bands = len(spectra.power) // len(live)
+    families = [own._replace(row=live[own.row // n_bands]) for own in spectra.families]
+    is_exact = bool(found and found.is_exact)
     balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
     return Evidence(
         rpm=speed and 60 * speed,
-        is_measured=analysis.is_measured,
-        is_exact=analysis.is_exact,
-        probability=analysis.probability,
+        is_measured=found is not None,
+        is_exact=is_exact,
+        probability=found.probability if found else 1.0,
         rival_rpm=analysis.rival and 60 * analysis.rival,
         frequencies=np.arange(spectra.power.shape[1], dtype=np.float32) * np.float32(spectra.step),
         ratio=np.max(spectra.power / spectra.floor, axis=0),
         bearings=bearings,
         forcing_orders=forcing_orders,
-        impacts=identify(families, machine, analysis.is_exact),
-        bursts=_bursts(analysis, speed) if speed else 0.0,
+        impacts=identify(families, machine, is_exact),
+        bursts=_bursts(*analysis.spectra.halves, speed) if speed else 0.0,
         ball_hump=max((_hump(spectra, ball) for ball in balls), default=0.0),
     )
 
 
-def _bursts(analysis: Analysis, speed: float) -> float:
+def _bursts(frequencies: NDArray, power: NDArray, speed: float) -> float:
     """Take the lesser of two halves: bursts go on, but one knock or a change of load does not."""
-    baseband = analysis.spectra.baseband
-    whole_band = baseband.envelopes[:, 0]
-    n = whole_band.shape[1] // 2
-    if n < 2:
-        return 0.0
-    halves = whole_band[:, : 2 * n].reshape(-1, 2, n)
-    frequencies, power = baseband.power_of(halves, None)
     slow = _between(power, frequencies[1] / speed, 0.03, 0.9)
     fast = _between(power, frequencies[1] / speed, 1.1, 3)
     if not (slow.size and fast.size):
@@ -177,4 +174,4 @@ def _between(power: NDArray, step: float, low: float, high: float) -> NDArray:
 
 
 def _median(power: NDArray) -> NDArray:
-    return np.sort(power)[..., power.shape[-1] // 2] + np.float32(1e-20)
+    return quantile(power, 0.5) + np.float32(1e-20)

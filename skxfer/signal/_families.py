@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MAX_LINES, MAX_FAMILIES = 200, 40
-FAINT = 0.02  # a depth of modulation that any sound machine shows
+MAX_FAMILIES = 40
+FAINT = 0.02  # a depth of modulation that any healthy machine shows
 LINE, HARMONIC = 2.9, 2.05  # standard scores: noise passes them in one bin of 500, and of 50
 
 
@@ -62,7 +62,7 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
     Returns
     -------
     list of HarmonicFamily
-        The deepest first. A multiple of a family that is about as deep is none of its own.
+        The deepest first. A multiple of a deeper family is none of its own.
 
     References
     ----------
@@ -83,17 +83,17 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
         raise ValueError("amplitude must have one value for each frequency along its last axis.")
     if np.asarray(frequencies)[0] != 0 or not np.allclose(steps, steps[0]):
         raise ValueError("frequencies must be evenly spaced from zero.")
-    return without_multiples(LineSpectra.of(amplitudes**2, float(steps[0])).families, 0.8)
+    (spectra,) = line_spectra(np.asarray(frequencies), amplitudes[None] ** 2)
+    return without_multiples(spectra.families)
 
 
-def without_multiples(families: list[HarmonicFamily], share: float = 1.0) -> list[HarmonicFamily]:
-    """Drop each family that is a harmonic of another with at least this `share` of its depth."""
+def without_multiples(families: list[HarmonicFamily]) -> list[HarmonicFamily]:
+    """Drop each family that is a harmonic of a deeper one."""
     return [
         family
         for family in families
         if not any(
-            other.depth >= share * family.depth and family.is_multiple_of(other)
-            for other in families
+            other.depth >= family.depth and family.is_multiple_of(other) for other in families
         )
     ]
 
@@ -113,51 +113,16 @@ class Lines(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LineSpectra:
-    """Power spectra, one a row with bins `step` apart, and the noise in them.
+    """Power spectra, one a row with bins `step` apart, and the `lines` of any row.
 
-    Averaged noise power has a gamma distribution, whose cube root is nearly normal (Wilson and
-    Hilferty). `floor` is its running median, and `spread` the relative deviation of that root.
+    `floor` is the running median of the noise, and `spread` is as in `_noise`.
     """
 
     power: NDArray
     floor: NDArray
     spread: float
     step: float
-
-    @classmethod
-    def of(cls, power: NDArray, step: float) -> "LineSpectra":
-        """Estimate the noise from the lower quantiles, which lines do not lift."""
-        power = power.reshape(-1, power.shape[-1]) + np.float32(1e-20)
-        spans, weights = _spans(power.shape[1])
-        quartiles = np.empty((2, len(power), len(spans)), np.float32)
-        for i, (first, last) in enumerate(spans):
-            ordered = np.sort(power[:, first:last:2])  # the bins come two to a resolution
-            quartiles[:, :, i] = ordered[:, [ordered.shape[1] // 4, ordered.shape[1] // 2]].T
-        ratios = np.cbrt(quartiles[0] / quartiles[1]).mean(axis=0)
-        spread = (1 - float(ratios @ weights.mean(axis=1))) / 0.6745
-        return cls(power, quartiles[1] @ weights, max(spread, 1e-3), step)
-
-    def noise(self, score: float) -> float:
-        """Return the multiple of the floor that has this standard score."""
-        return (1 + score * self.spread) ** 3
-
-    @cached_property
-    def lines(self) -> Lines:
-        """The peaks of any row that noise does not explain."""
-        excess = self.power - self.floor * self.noise(LINE)
-        top = excess.max(axis=0)
-        inner = top[4:-2]
-        is_peak = (inner > 0) & (inner > top[3:-3]) & (inner >= top[5:-1])
-        peaks = 4 + np.flatnonzero(is_peak & (inner > top[2:-4]) & (inner >= top[6:]))
-        peaks = peaks[np.argsort(-top[peaks], kind="stable")[:MAX_LINES]]
-        rows = excess[:, peaks].argmax(axis=0)
-        # The vertex of a parabola through three log powers lies between the bins.
-        left, middle, right = np.log(self.power[rows, peaks + np.arange(-1, 2)[:, None]])
-        offset = (left - right) / np.minimum(2 * (left + right - 2 * middle), -1e-6)
-        frequency = (peaks + offset.clip(-0.5, 0.5)) * self.step
-        ratio = self.power[rows, peaks] / self.floor[rows, peaks]
-        error = np.hypot(self.step * (0.15 + 3 * self.spread / np.sqrt(ratio)), 1e-3 * frequency)
-        return Lines(frequency, error, (np.cbrt(ratio) - 1) / self.spread)
+    lines: Lines
 
     @cached_property
     def families(self) -> list[HarmonicFamily]:
@@ -166,7 +131,7 @@ class LineSpectra:
         bins = np.rint(frequency * np.arange(1, 4)[:, None] / self.step).astype(int)
         is_seen = bins < self.power.shape[1]
         bins *= is_seen
-        excess = self.power[:, bins] - self.floor[:, bins] * self.noise(HARMONIC)
+        excess = self.power[:, bins] - self.floor[:, bins] * _noise(HARMONIC, self.spread)
         logs = np.log(np.sqrt(excess.clip(0)) + FAINT) * (is_seen / is_seen.sum(axis=0))
         depths = (np.exp(logs.sum(axis=1)) - FAINT) * is_seen[1]
         columns = frequency, error, depths.max(axis=0), depths.argmax(axis=0)
@@ -174,6 +139,55 @@ class LineSpectra:
             HarmonicFamily._make, zip(*(column.tolist() for column in columns), strict=True)
         )
         return sorted((own for own in found if own.depth > 1.5 * FAINT), key=lambda own: -own.depth)
+
+
+def line_spectra(frequencies: NDArray, power: NDArray) -> list[LineSpectra]:
+    """Find the noise and the lines in `power`, of shape (n_segments, ..., n_bins)."""
+    step = float(frequencies[1])
+    power = power.reshape(len(power), -1, power.shape[-1]) + np.float32(1e-20)
+    floor, spread = _floor(power)
+    excess = power - floor * _noise(LINE, spread)[:, None, None]
+    top = excess.max(axis=1)
+    inner = top[:, 4:-2]
+    is_peak = inner > np.maximum(np.maximum(top[:, 2:-4], top[:, 3:-3]), 0)
+    is_peak &= inner >= np.maximum(top[:, 5:-1], top[:, 6:])
+    owners, peaks = np.divmod(np.flatnonzero(is_peak), inner.shape[1])
+    peaks += 4
+    rows = excess[owners, :, peaks].argmax(axis=1)
+
+    # The vertex of a parabola through three log powers lies between the bins.
+    left, middle, right = np.log(power[owners, rows, peaks + np.arange(-1, 2)[:, None]])
+    offset = (left - right) / np.minimum(2 * (left + right - 2 * middle), -1e-6)
+    frequency = (peaks + offset.clip(-0.5, 0.5)) * step
+    ratio = power[owners, rows, peaks] / floor[owners, rows, peaks]
+    error = np.hypot(step * (0.15 + 3 * spread[owners] / np.sqrt(ratio)), 1e-3 * frequency)
+    table = np.array([frequency, error, (np.cbrt(ratio) - 1) / spread[owners]])
+    table = table[:, np.lexsort([-top[owners, peaks], owners])]
+    ends = np.searchsorted(owners, np.arange(len(power) + 1))
+    return [
+        LineSpectra(power[i], floor[i], float(spread[i]), step, Lines(*table[:, start:stop]))
+        for i, (start, stop) in enumerate(pairwise(ends))
+    ]
+
+
+def _noise(score: float, spread: Any) -> Any:
+    """Return the multiple of the floor at which noise has this standard score.
+
+    Averaged noise power has a gamma distribution, whose cube root is nearly normal (Wilson and
+    Hilferty). `spread` is the relative standard deviation of that root.
+    """
+    return (1 + score * spread) ** 3
+
+
+def _floor(power: NDArray) -> tuple[NDArray, NDArray]:
+    """Estimate the noise's floor and spread from its lower quantiles, which lines do not lift."""
+    spans, weights = _spans(power.shape[-1])
+    lower, median = np.empty((2, *power.shape[:-1], len(spans)), np.float32)
+    for i, (first, last) in enumerate(spans):
+        ordered = np.sort(power[..., first:last:2])  # the bins come two to a resolution
+        lower[..., i], median[..., i] = (ordered[..., ordered.shape[-1] // k] for k in (4, 2))
+    ratio = np.cbrt(lower / median).mean(axis=1) @ weights.mean(axis=1)
+    return median @ weights, np.maximum((1 - ratio) / 0.6745, 1e-3)
 
 
 @lru_cache(maxsize=32)

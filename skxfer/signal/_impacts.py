@@ -1,6 +1,5 @@
 """What makes each family of impacts: a bearing, the shaft, a forcing order or the mains."""
 
-from itertools import product
 from math import hypot, inf
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ from skxfer.signal._signatures import RACE_DEPTH, SIGNATURES, Kinematics, Signat
 
 SLOWEST_IMPACTS = 1.5  # orders; no race strikes so seldom, but belts and slower shafts do
 LOCKED = 0.4  # of its depth counts for a part, if the shaft or the mains could have made it
-# The depth at which impacts of no part are as likely to be a fault as not. Sound gears, belts and
-# pistons strike in step with a shaft, and a sound motor or pump at its mains or forcing orders.
+# The depth at which impacts of no part are as likely to be a fault as not. Healthy gears, belts and
+# pistons strike in step with a shaft, and a healthy motor or pump at its mains or forcing orders.
 LIMITS = {"unknown": 0.16, "shaft": 0.7, "slow": 0.7, "forcing": inf, "mains": inf}
 RINGING = 250.0  # Hz; faster impacts overlap as they ring down, which makes them shallower
 STEEPNESS = 10  # the odds of a fault grow with this power of the depth
@@ -59,66 +58,53 @@ def identify(
 ) -> list[Impacts]:
     """Ask of each family what it is, and leave out the sidebands and harmonics of deeper ones.
 
-    Each family's `row` is its channel. A speed that the shaft's own lines did not give may be a
-    percent or two out, which widens the tolerance of a bearing's orders.
+    Each family's `row` is its channel. The speed `is_exact` if the shaft's own lines gave it.
     """
     slowest = SLOWEST_IMPACTS * machine.speed if machine else 0.0
-    slow = [family for family in families if family.frequency < slowest]
     fast = without_multiples([family for family in families if family.frequency >= slowest])
-    hum = is_mains([own.frequency for own in fast], [own.error for own in fast]).tolist()
+    slow = [family for family in families if family.frequency < slowest]
+    kept = fast + slow
+    hum = is_mains([own.frequency for own in kept], [own.error for own in kept]).tolist()
     found: list[tuple[HarmonicFamily, Impacts]] = []
-    for family, is_hum in zip(fast + slow, hum + [False] * len(slow), strict=True):
-        own = Impacts(
-            "mains" if is_hum else "unknown", "", family.frequency, family.depth, family.row
-        )
+    for family, is_hum in zip(kept, hum, strict=True):
+        cause = "slow" if family.frequency < slowest else "mains" if is_hum else "unknown"
+        own = Impacts(cause, "", family.frequency, family.depth, family.row)
         if machine:
-            own = _named(own, family.error, machine, 0.0 if is_exact else 0.015, slow)
+            own = _named(own, family.error, machine, is_exact, slow)
             if any(_is_sideband(family, own, *deeper, machine) for deeper in found):
                 continue
         found.append((family, own))
-    # The harmonics of a part or of a slow family may be somewhat deeper than its fundamental.
-    known = [family for family, own in found if own.signature or own.cause == "slow"]
-    kept = [
-        own
-        for family, own in found
-        if own.cause != "unknown"
-        or not any(
-            2 * other.depth > own.depth
-            and 3.5 * other.frequency > own.frequency
-            and family.is_multiple_of(other)
-            for other in known
-        )
-    ]
-    return sorted(kept, key=lambda own: -own.depth)
+    return sorted((own for _, own in found), key=lambda own: -own.depth)
 
 
 def _named(
-    own: Impacts, error: float, machine: Kinematics, speed_error: float, slow: list[HarmonicFamily]
+    own: Impacts, error: float, machine: Kinematics, is_exact: bool, slow: list[HarmonicFamily]
 ) -> Impacts:
+    """Give impacts the cause at whose order they lie: a forcing order, a part, or the shaft."""
+
     def modulation(order: str | None) -> float:
-        """Return the depth of the family at the frequency of the shaft or of a cage."""
+        """Return the depth of the `slow` family at the frequency of the shaft or of a cage."""
         steps = machine.frequencies(order) if order else []
-        pairs = product(slow, (step for _, step, _ in steps))
-        return max((a.depth for a, b in pairs if abs(a.frequency / b - 1) < 0.03), default=0.0)
+        near = (a for a in slow for _, step, _ in steps if abs(a.frequency / step - 1) < 0.03)
+        return max((family.depth for family in near), default=0.0)
 
     def is_multiple_of(frequency: float) -> bool:
         number = max(1, round(own.frequency / frequency))
         return abs(own.frequency - number * frequency) < hypot(2 * error, 0.004 * own.frequency)
 
+    speed_error = 0.0 if is_exact else 0.015  # without its own lines, the shaft may be so far out
     for name, frequency, _ in machine.frequencies("forcing"):
         # Higher multiples of a slow order, such as a belt's, would cover a race's by chance.
         is_harmonic = is_multiple_of(frequency) and own.frequency < 3.5 * frequency
         if is_harmonic or abs(own.frequency / frequency - 1) < speed_error:
             return own._replace(cause="forcing", owner=name)
-    is_slow = own.frequency < SLOWEST_IMPACTS * machine.speed
     # At a speed that is not exact a whole order may be chance, unless the shaft modulates too.
-    is_locked = is_multiple_of(machine.speed) and (not speed_error or modulation("shaft") > 0)
-    if own.cause == "unknown" and (is_locked or is_slow):
-        own = own._replace(cause="shaft" if is_locked else "slow")
+    if own.cause != "mains" and is_multiple_of(machine.speed) and (is_exact or modulation("shaft")):
+        own = own._replace(cause="shaft")
     # Where two orders nearly coincide, the modulation that goes with each tells them apart.
     matches = [
-        (gap - modulation(signature.sidebands) / 20, index, name)
-        for index, signature in enumerate(SIGNATURES)
+        (gap - modulation(signature.sidebands) / 20, name, signature)
+        for signature in SIGNATURES
         if signature.domain == "envelope"
         for name, frequency, tolerance in machine.frequencies(signature.order)
         for number in signature.harmonics
@@ -127,9 +113,8 @@ def _named(
     ]
     if not matches:
         return own
-    _, index, name = min(matches)
+    _, name, signature = min(matches, key=lambda match: match[0])
     depth = own.depth * (LOCKED if own.cause in ("shaft", "mains") else 1)
-    signature = SIGNATURES[index]
     return own._replace(cause=signature.name, owner=name, depth=depth, signature=signature)
 
 
@@ -144,12 +129,10 @@ def _is_sideband(
 
     Chance puts about one family in twelve there. So only a part's sidebands hide another part.
     """
-    if own.cause in ("shaft", "slow") or (
-        own.signature and not (deeper.signature and deeper.depth > own.depth)
-    ):
-        return False
     spacing = deeper.signature.sidebands if deeper.signature else "shaft"
-    if spacing is None or deeper.cause in ("shaft", "slow"):
+    if spacing is None or not {own.cause, deeper.cause}.isdisjoint(("shaft", "slow")):
+        return False
+    if own.signature and not (deeper.signature and deeper.depth > own.depth):
         return False
     for _, step, tolerance in machine.frequencies(spacing):
         for number in (1, 2, 3):

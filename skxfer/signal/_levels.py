@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._validation import check_positive
-from skxfer.signal._demodulation import padded_transform
+from skxfer.signal._spectrum import check_signal, scaled_transform
 
 # Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
 USABLE = 0.4  # of the sampling rate
@@ -45,18 +45,13 @@ def band_levels(signal: ArrayLike, sampling_rate: float, edges: ArrayLike) -> ND
     >>> round(float(band_levels(tone, 1000, [40, 60])[0]), 1)
     20.0
     """
-    samples, limits = np.asarray(signal, float), np.asarray(edges, float)
+    samples, limits = check_signal(signal), np.asarray(edges, float)
     check_positive("sampling_rate", sampling_rate)
     if limits.ndim != 1 or len(limits) < 2 or not np.all(np.diff(limits) > 0):
         raise ValueError("edges must hold two or more rising frequencies.")
-    if samples.ndim == 0 or samples.shape[-1] < 2 or not np.isfinite(samples).all():
-        raise ValueError("signal must hold at least 2 finite numbers along its last axis.")
-    rows = samples.reshape(-1, samples.shape[-1])
-    rows = rows - rows.mean(axis=1, keepdims=True)
-    peaks = np.abs(rows).max(axis=1)
-    transform = padded_transform(rows / np.where(peaks > 0, peaks, 1)[:, None])
-    power = band_power(transform, rows.shape[1], sampling_rate, limits)
-    return decibels(power, peaks).reshape(*samples.shape[:-1], -1)
+    transform, peaks = scaled_transform(samples.reshape(-1, samples.shape[-1]))
+    power = band_power(transform, samples.shape[-1], sampling_rate, limits)
+    return decibels(power, gain(peaks)).reshape(*samples.shape[:-1], -1)
 
 
 def band_power(transform: NDArray, n_samples: int, sampling_rate: float, edges: NDArray) -> NDArray:
@@ -78,11 +73,15 @@ def rebin(power: NDArray, edges: NDArray, new_edges: NDArray) -> NDArray:
     return np.maximum(np.diff([np.interp(new_edges, edges, row) for row in totals]), 0)
 
 
-def decibels(power: NDArray, peaks: NDArray) -> NDArray:
-    """Return the level of each channel's `power`, which is relative to its peak."""
-    offset = 20 * np.log10(np.where(peaks > 0, peaks, 1e-150))
-    levels = 10 * np.log10(power + 1e-16) + offset.reshape(-1, *[1] * (power.ndim - 1))
-    return levels.astype(np.float32)
+def gain(amplitudes: NDArray) -> NDArray:
+    """Return amplitudes in dB, and a finite value for zero."""
+    return 20 * np.log10(np.where(amplitudes > 0, amplitudes.astype(float), 1e-150))
+
+
+def decibels(power: NDArray, gains: NDArray) -> NDArray[np.float32]:
+    """Return the level of a `power`, plus the `gains` in dB that belong to its leading axes."""
+    levels = np.float32(10 / np.log(10)) * np.log(power.astype(np.float32) + np.float32(1e-16))
+    return levels + np.float32(gains).reshape(gains.shape + (1,) * (power.ndim - gains.ndim))
 
 
 def band_edges(duration: float, sampling_rate: float) -> NDArray:

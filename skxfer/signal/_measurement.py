@@ -1,19 +1,24 @@
 """All that a diagnosis needs of a recording, without its samples."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import median_filter
 
-from skxfer.signal._analysis import Analysis, segments
+from skxfer._sensors import IN_MILLIMETRES, QUANTITIES
+from skxfer.signal._analysis import Analysis, analyse
 from skxfer.signal._envelope_evidence import Evidence, read_evidence
 from skxfer.signal._families import LineSpectra
-from skxfer.signal._levels import USABLE, band_edges, decibels, rebin
+from skxfer.signal._levels import USABLE, band_edges, decibels, gain, rebin
 from skxfer.signal._recording import Recording
+from skxfer.signal._repair import Segment
 from skxfer.signal._signatures import is_mains
-from skxfer.signal._spectrum import power_spectrum
-from skxfer.signal._velocity import IN_MILLIMETRES, velocity_rms
+from skxfer.signal._spectra import Spectra
+from skxfer.signal._spectrum import power_spectrum, quantile
+from skxfer.signal._velocity import velocity_rms
 
 MIN_SAMPLES = 32
 FRAME_STEP = 32.0  # Hz; a frame then lasts 1/32 s, so that most frames miss a knock
@@ -84,7 +89,7 @@ class Measurement:
         """Return each channel's level between other `edges`, as :func:`band_levels` would."""
         top = self.spectrum.max(axis=1, keepdims=True)
         power = np.exp((self.spectrum - top) * np.float32(np.log(10) / 10))
-        return top + decibels(rebin(power, self.edges, np.asarray(edges)), np.ones(1))
+        return decibels(rebin(power, self.edges, np.asarray(edges)), top[:, 0])
 
     def velocity_spectrum(self, channel: int, unit: str) -> tuple[NDArray, NDArray]:
         """Return frequencies in Hz, and the velocity RMS in mm/s around each.
@@ -103,7 +108,7 @@ class Measurement:
         lowest = max(2 / self.duration, min(10, 0.3 * (self.evidence.rpm or np.inf) / 60))
         edges = self.edges[min(np.searchsorted(self.edges, lowest), len(self.edges) - 2) :]
         centres, power = (edges[1:] + edges[:-1]) / 2, 10 ** (self.levels(edges)[channel] / 10.0)
-        if IN_MILLIMETRES[unit][1]:
+        if QUANTITIES[unit] == "acceleration":
             power = power / (2 * np.pi * centres) ** 2
         reach = 2 * np.maximum(1 / self.duration, np.diff(edges))
         totals = np.r_[0, np.cumsum(power, dtype=float)]
@@ -135,44 +140,74 @@ def measure(recording: Recording) -> list[Measurement]:
     >>> [m.evidence.part for m in measure(simulate_domain(["inner"], duration=9)[0])]
     ['inner', 'inner']
     """
-    if len(recording.signal) < MIN_SAMPLES:
-        raise ValueError(
-            f"{recording.name or 'A recording'} is too short: it has {len(recording.signal)} "
-            f"samples, and a spectrum needs {MIN_SAMPLES}."
+    return measure_each([recording])[0]
+
+
+def measure_each(recordings: Sequence[Recording]) -> list[list[Measurement]]:
+    """Return what :func:`measure` gives for each recording, faster if they are short and alike.
+
+    Parameters
+    ----------
+    recordings : sequence of Recording
+        Neighbours of one length, sampling rate and speed are transformed together.
+
+    Returns
+    -------
+    list of list of Measurement
+        One list a recording.
+    """
+    for recording in recordings:
+        if len(recording.signal) < MIN_SAMPLES:
+            raise ValueError(
+                f"{recording.name or 'A recording'} is too short: it has {len(recording.signal)} "
+                f"samples, and a spectrum needs {MIN_SAMPLES}."
+            )
+    measured: list[list[Measurement]] = []
+    for batch in analyse(recordings):
+        for measurement in _measure(batch):
+            if measurement.start == 0:
+                measured.append([])
+            measured[-1].append(measurement)
+    return measured
+
+
+def _measure(batch: list[Analysis]) -> Iterator[Measurement]:
+    segments, first = [own.segment for own in batch], batch[0].segment
+    duration, rate = first.recording.duration, first.recording.sampling_rate
+    octaves = np.append(_OCTAVES[USABLE * rate / 1.2 > _OCTAVES], USABLE * rate)
+    in_runs, in_octaves = _short_time_power([own.rows for own in segments], rate, octaves)
+    in_bands = np.zeros((len(batch), len(first.rows), batch[0].spectra.bands.shape[1]), np.float32)
+    in_bands[:, first.live] = [own.spectra.bands for own in batch]
+    # White noise has the same power at every frequency, and a machine's vibration has not.
+    mean = in_runs[:, first.live].mean(axis=2)
+    flatness = np.min(quantile(mean, 0.25) / (mean.sum(axis=2) / max(1, mean.shape[2]) + 1e-20), 1)
+
+    peaks = np.array([own.peaks for own in segments])
+    scales = [[IN_MILLIMETRES[u] if u else 1 for u in own.recording.units] for own in segments]
+    gains = gain(peaks) + gain(np.array(scales))
+    spectrum, short_spectra, octave_levels = (
+        decibels(power, gains)
+        for power in (in_bands, in_runs[..., : int(6000 / FRAME_STEP)], in_octaves)
+    )
+    for i, analysis in enumerate(batch):
+        segment, evidence = analysis.segment, read_evidence(analysis)
+        yield Measurement(
+            start=segment.start,
+            duration=duration,
+            sampling_rate=rate,
+            evidence=evidence,
+            envelope=_mean_envelope(analysis.spectra.envelopes),
+            spectrum=spectrum[i],
+            short_spectra=short_spectra[i],
+            octave_levels=octave_levels[i],
+            octaves=octaves,
+            velocities=_velocities(segment, evidence.rpm),
+            is_alive=segment.peaks > 0,
+            repairs=segment.remarks,
+            is_turning=_has_lines(analysis.spectra, segment.recording),
+            flatness=float(flatness[i]),
+            waveform=_outline(segment, evidence.rpm),
         )
-    return [_measure(Analysis(part), start) for start, part in segments(recording)]
-
-
-def _measure(analysis: Analysis, start: float) -> Measurement:
-    recording, evidence = analysis.recording, read_evidence(analysis)
-    top, is_alive = USABLE * recording.sampling_rate, analysis.peaks > 0
-    gains = [20 * np.log10(IN_MILLIMETRES[unit][0]) if unit else 0 for unit in recording.units]
-    gain = np.array(gains, np.float32)[:, None]
-    frames = _frames(analysis.rows, recording.sampling_rate)[:, :, : int(top / FRAME_STEP) + 1]
-    octaves = np.r_[_OCTAVES[top / 1.2 > _OCTAVES], top]
-    in_octaves = np.diff(
-        frames.cumsum(axis=2, dtype=float)[..., (octaves / FRAME_STEP).astype(int)]
-    )
-    # Runs of about eight frames
-    starts = np.linspace(0, frames.shape[1], max(1, frames.shape[1] // 8) + 1).astype(int)
-    runs = np.add.reduceat(frames[:, :, 1:-1], starts[:-1], axis=1) / np.diff(starts)[:, None]
-    return Measurement(
-        start=start,
-        duration=recording.duration,
-        sampling_rate=recording.sampling_rate,
-        evidence=evidence,
-        envelope=_mean_envelope(analysis.spectra.envelopes),
-        spectrum=decibels(analysis.spectra.bands, analysis.peaks) + gain,
-        short_spectra=decibels(runs[..., : int(6000 / FRAME_STEP)], analysis.peaks) + gain[:, None],
-        octave_levels=decibels(np.median(in_octaves, axis=1), analysis.peaks) + gain,
-        octaves=octaves,
-        velocities=_velocities(analysis, evidence.rpm),
-        is_alive=is_alive,
-        repairs=tuple(own.remarks for own in analysis.repairs),
-        is_turning=_has_lines(analysis),
-        flatness=_flatness(runs[is_alive].mean(axis=1)),
-        waveform=_outline(analysis, evidence.rpm),
-    )
 
 
 def _mean_envelope(spectra: LineSpectra) -> NDArray:
@@ -181,55 +216,55 @@ def _mean_envelope(spectra: LineSpectra) -> NDArray:
     return 1 / (len(floors) * floors.mean(axis=1)) @ spectra.power
 
 
-def _frames(rows: NDArray, sampling_rate: float) -> NDArray:
-    """Return the power by channel, frame and `FRAME_STEP` bin, for 64 frames at most."""
-    n_fft = max(2, round(sampling_rate / FRAME_STEP))
-    length = min(n_fft, rows.shape[1])
-    count = min(64, 2 * rows.shape[1] // length - 1)
-    starts = np.linspace(0, rows.shape[1] - length, count).astype(int)
-    frames = np.lib.stride_tricks.sliding_window_view(rows, length, axis=1)[:, starts]
-    return power_spectrum(frames, n_fft, segment_length=length, n_fft=n_fft)[1]
+def _short_time_power(
+    rows: list[NDArray], rate: float, octaves: NDArray
+) -> tuple[NDArray, NDArray]:
+    """Return the power of up to 64 frames that are spread over each segment, in two forms.
+
+    The first is each bin's mean over runs of eight frames, and the second each octave's median.
+    """
+    n, n_fft = rows[0].shape[1], max(2, round(rate / FRAME_STEP))
+    length = min(n_fft, n)
+    count = min(64, 2 * n // length - 1)
+    starts = np.linspace(0, n - length, count).astype(int)
+    frames = np.array([sliding_window_view(own, length, axis=1)[:, starts] for own in rows])
+    _, power = power_spectrum(frames, n_fft, segment_length=length, n_fft=n_fft)
+    bins = np.arange(power.shape[-1])[:, None] * FRAME_STEP
+    is_in_octave = (bins > octaves[:-1]) & (bins <= octaves[1:])
+    n_runs = max(1, count // 8)
+    is_in_run = np.arange(count) * n_runs // count == np.arange(n_runs)[:, None]
+    means = np.float32(is_in_run / is_in_run.sum(axis=1, keepdims=True))
+    in_runs = means @ power[..., 1 : int(octaves[-1] / FRAME_STEP)]
+    return in_runs, np.median(power @ np.float32(is_in_octave), axis=2)
 
 
-def _velocities(analysis: Analysis, rpm: float | None) -> NDArray:
-    recording = analysis.recording
-    if not any(recording.units):
-        return np.full(len(analysis.rows), np.nan)
-    repaired = replace(recording, signal=analysis.rows.T, rpm=rpm)
-    return analysis.peaks * velocity_rms(repaired, per_channel=True)
+def _velocities(segment: Segment, rpm: float | None) -> NDArray:
+    if not any(segment.recording.units):
+        return np.full(len(segment.rows), np.nan)
+    repaired = replace(segment.recording, signal=segment.rows.T, rpm=rpm)
+    return segment.peaks * velocity_rms(repaired, per_channel=True)
 
 
-def _flatness(power: NDArray) -> float:
-    if not power.size:
-        return 0.0
-    return float(np.min(np.sort(power)[:, power.shape[1] // 4] / (power.mean(axis=1) + 1e-20)))
-
-
-def _has_lines(analysis: Analysis) -> bool:
-    spectra = analysis.spectra
+def _has_lines(spectra: Spectra, recording: Recording) -> bool:
+    """Tell whether any line but hum stands out of the noise, as a turning machine has some."""
     lowest = 24 * spectra.tones.step  # below it, drift has peaks of its own
     for lines in (spectra.tones.lines, spectra.envelopes.lines):
-        is_odd_hum = _is_odd_mains(lines.frequency, 2 * lines.error)
-        is_hum = is_odd_hum | is_mains(lines.frequency, lines.error)
+        is_hum = is_mains(lines.frequency, lines.error, in_cable=True)
         if np.any((lines.score > 6) & ~is_hum & (lines.frequency > lowest)):
             return True
     # Gears and blades may have lines only at higher orders.
-    edges = band_edges(analysis.recording.duration, analysis.recording.sampling_rate)
+    edges = band_edges(recording.duration, recording.sampling_rate)
     widths = np.diff(edges)
-    kept = (edges[1:] > 400) & ~_is_odd_mains(edges[1:], 2 * widths)
+    kept = (edges[1:] > 400) & ~is_mains(edges[1:], widths, in_cable=True)
     density = spectra.bands[:, kept] / widths[kept] + 1e-30
     ratio = np.maximum(1, density / median_filter(density, (1, 25)))
-    n_bins = np.maximum(1, widths[kept] * analysis.recording.duration)
+    n_bins = np.maximum(1, widths[kept] * recording.duration)
     return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 25))  # the log likelihood ratio
 
 
-def _is_odd_mains(frequencies: NDArray, reach: NDArray | float) -> NDArray[np.bool_]:
-    return (np.abs(frequencies % 100 - 50) < reach) | (np.abs(frequencies % 120 - 60) < reach)
-
-
-def _outline(analysis: Analysis, rpm: float | None) -> NDArray:
-    rate, channel = analysis.recording.sampling_rate, analysis.peaks.argmax()
-    samples = analysis.rows[channel, : int(rate * 600 / (rpm or 1200)) + 2]
+def _outline(segment: Segment, rpm: float | None) -> NDArray:
+    rate, channel = segment.recording.sampling_rate, segment.peaks.argmax()
+    samples = segment.rows[channel, : int(rate * 600 / (rpm or 1200)) + 2]
     starts = np.arange(0, len(samples), -(-len(samples) // 300))
     extremes = [bound.reduceat(samples, starts) for bound in (np.minimum, np.maximum)]
-    return np.column_stack([starts / rate, *(analysis.peaks[channel] * np.array(extremes))])
+    return np.column_stack([starts / rate, *(segment.peaks[channel] * np.array(extremes))])

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer._sensors import QUANTITIES
 from skxfer._validation import check_option, check_positive, is_missing
 from skxfer.signal._bearing import FaultOrders
 
-UNITS = ("g", "m/s2", "mm/s", "in/s")
 MIN_RPM, MAX_RPM = 0.1, 500_000
 
 
@@ -33,7 +33,7 @@ class Recording:
     fault_orders : FaultOrders or dict of them, default=None
         The fault orders of the bearing, or those of several bearings by name.
     forcing_orders : dict of float, default=None
-        The orders at which the sound machine is forced, by name, such as
+        The orders at which the healthy machine is forced, by name, such as
         ``{"gear mesh": 23, "vanes": 5}``.
     name : str, default=None
         Shown in results and errors.
@@ -134,7 +134,7 @@ class Recording:
             object.__setattr__(self, "channel_names", names)
         for unit in self.units:
             if unit is not None:
-                check_option("unit", unit, UNITS)
+                check_option("unit", unit, list(QUANTITIES))
         if len(set(self.units)) == 1:
             object.__setattr__(self, "unit", self.units[0])
 

@@ -5,64 +5,76 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer.signal._recording import Recording
+
 SHORTEST_DROPOUT = 32  # equal samples in a row; neither a live sensor nor clipping gives so many
 SPIKE, OVERLOAD = 3.0, 1000.0  # times the level that 99% of the samples stay below
 
 
-class Repair(NamedTuple):
-    """What was done to one channel.
+class Segment(NamedTuple):
+    """A piece of a recording from `start` seconds on, with the recorder's faults bridged.
 
-    `peak` is the factor that was taken out of it, and zero if it is dead. `gaps` holds the start
-    and the stop of each dropout, as shares of the length.
+    `rows` holds each channel, centred and over its `peaks`, which are zero for a dead one. For each
+    channel, `gaps` holds the start and stop of each dropout as shares of the length, and `remarks`
+    says what was done.
     """
 
-    peak: float
-    gaps: NDArray
-    remarks: tuple[str, ...]
+    recording: Recording
+    start: float
+    rows: NDArray[np.float32]
+    peaks: NDArray
+    gaps: tuple[NDArray, ...]
+    remarks: tuple[tuple[str, ...], ...]
+
+    @property
+    def live(self) -> list[int]:
+        """The positions of the channels that are not dead, or of the first if all are."""
+        return self.peaks.nonzero()[0].tolist() or [0]
 
 
-def repair(samples: NDArray, out: NDArray) -> Repair:
-    """Bridge what the recorder spoiled in one channel, and write it to `out`, centred and scaled.
+def repair(recording: Recording, start: float = 0.0) -> Segment:
+    """Bridge what the recorder spoiled. A channel is dead if it is constant most of the time."""
+    rows = np.zeros(recording.channels.shape, np.float32)
+    peaks, gaps, remarks = zip(*map(_repair_channel, recording.channels, rows), strict=True)
+    return Segment(recording, start, rows, np.array(peaks), gaps, remarks)
 
-    A channel is dead if it is constant for most of the time.
-    """
-    starts, stops = _dropouts(samples)
-    n_lost, remarks, peak = np.sum(stops - starts), [], 0.0
+
+def _repair_channel(samples: NDArray, out: NDArray) -> tuple[float, NDArray, tuple[str, ...]]:
+    gaps = _dropouts(samples)
+    n_lost, remarks, peak = sum(stop - start for start, stop in gaps), [], 0.0
     if 2 * n_lost < len(samples):
         centred = samples - _quantile(samples, 0.5)
         if count := _bridge_spikes(centred):
             remarks.append(f"had {count} overloaded sample{'s' * (count > 1)}, now bridged")
         if n_lost:
-            _bridge_dropouts(centred, starts, stops)
+            _bridge_dropouts(centred, gaps)
             remarks.append(f"lost {n_lost / len(samples):.1%} of its samples, now bridged")
         peak = float(max(centred.max(), -centred.min()))
     if not peak:
-        out[:] = 0
-        return Repair(0.0, np.zeros((0, 2)), ("is dead",))
+        return 0.0, gaps[:0], ("is dead",)
     np.divide(centred, peak, out=out, casting="unsafe")
     out -= out.mean()
-    return Repair(peak, np.column_stack([starts, stops]) / len(samples), tuple(remarks))
+    return peak, gaps / len(samples), tuple(remarks)
 
 
-def _quantile(samples: NDArray, share: float, *, absolute: bool = False) -> np.floating:
+def _quantile(samples: NDArray, share: float) -> np.floating:
     """Return a quantile of about a thousand of the samples."""
-    some = samples[:: 1 + len(samples) // 1000 | 1]
-    return np.sort(np.abs(some) if absolute else some)[int((len(some) - 1) * share)]
+    some = np.sort(samples[:: 1 + len(samples) // 1000 | 1])
+    return some[int((len(some) - 1) * share)]
 
 
-def _dropouts(samples: NDArray) -> tuple[NDArray, NDArray]:
-    """Return where each long run of equal samples starts and stops."""
-    none = np.zeros(0, int)
+def _dropouts(samples: NDArray) -> NDArray:
+    """Return where each long run of equal samples starts and stops, one run a row."""
     sparse = samples[:: SHORTEST_DROPOUT // 4]
     repeats = sparse[1:] == sparse[:-1]
     if not np.any(repeats[2:] & repeats[1:-1] & repeats[:-2]):
-        return none, none
+        return np.zeros((0, 2), int)
     changes = np.r_[0, 1 + np.flatnonzero(samples[1:] != samples[:-1]), len(samples)]
     lengths = np.diff(changes)
     # A coarse converter repeats its values anyway, so a run must also be far longer than usual.
     is_long = lengths >= SHORTEST_DROPOUT * np.median(lengths)
     is_long |= 2 * lengths >= len(samples)
-    return changes[:-1][is_long], changes[1:][is_long]
+    return np.c_[changes[:-1], changes[1:]][is_long]
 
 
 def _bridge_spikes(centred: NDArray) -> int:
@@ -71,12 +83,12 @@ def _bridge_spikes(centred: NDArray) -> int:
     A large sample between two small ones is electrical, as no anti-alias filter passes it. But
     if such samples come regularly they are impacts, from a sensor that has no such filter.
     """
-    level = _quantile(centred, 0.99, absolute=True)
-    places = np.flatnonzero(np.abs(centred) > SPIKE * float(level))
+    magnitudes = np.abs(centred)
+    level = _quantile(magnitudes, 0.99)
+    places = np.flatnonzero(magnitudes > SPIKE * float(level))
     if not len(places):
         return 0
-    sizes = np.abs(centred[places])
-    before, after = (np.abs(centred.take(places + step, mode="wrap")) for step in (-1, 1))
+    before, sizes, after = (magnitudes.take(places + step, mode="wrap") for step in (-1, 0, 1))
     is_overload = (sizes / OVERLOAD > level) & (level > 0)
     is_alone = np.maximum(before, after) < sizes / 4
     spoiled = places[is_overload | (is_alone & ~_is_regular(places[is_alone]))]
@@ -94,16 +106,16 @@ def _is_regular(places: NDArray) -> np.bool_:
     return np.mean(np.abs(intervals / np.median(intervals) - 1) < 0.1) > 0.5
 
 
-def _bridge_dropouts(centred: NDArray, starts: NDArray, stops: NDArray) -> None:
+def _bridge_dropouts(centred: NDArray, gaps: NDArray) -> None:
     """Fill each gap in place, fading from the mirror image of one side into that of the other.
 
     The filling has the signal's own spectrum and level, and it joins both sides without a step.
     """
     is_kept = np.ones(len(centred), bool)
-    for start, stop in zip(starts, stops, strict=True):
+    for start, stop in gaps:
         is_kept[start:stop] = False
     kept, n_lost = centred[is_kept], 0
-    for start, stop in zip(starts, stops, strict=True):
+    for start, stop in gaps:
         steps, place = np.arange(stop - start), start - n_lost
         left = kept.take(place - 1 - steps, mode="wrap")
         right = kept.take(place + steps[::-1], mode="wrap")

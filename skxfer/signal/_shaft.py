@@ -3,6 +3,9 @@
 Each harmonic of the shaft, and each order of a stated bearing, shows as a line with some
 probability. A speed's evidence is the log likelihood ratio of that model to lines that fall by
 chance, so a missing harmonic counts against it.
+
+Any family of impacts lies on a race's order at some speed. So it takes other lines to choose that
+speed, or the family would be its own proof of a fault.
 """
 
 from collections.abc import Iterable
@@ -17,16 +20,15 @@ from skxfer.signal._families import HarmonicFamily, Lines
 from skxfer.signal._signatures import LINE_FREQUENCIES, RACE_DEPTH, is_mains
 
 SLOWEST, FASTEST = 25 / 60, 24_000 / 60  # Hz
-SLIP, REACH = 0.03, 0.2  # by which a stated speed may be out and still be right, and be moved
-# Any line may be something else's. So its likelihood ratio is capped, and it takes two lines or
-# more to reach the log evidence that is CLEAR.
-ONE_LINE, CLEAR = 30.0, 4.0
+SLIP = 0.03  # by which a stated speed may be out and still be right
+CLEAR = 4.5  # log evidence that takes two lines or more, as one line gives 3.2 at most
 _HARMONICS = np.arange(1, 9)
 _SHOWS = 0.8 / _HARMONICS**0.6  # the probability that each harmonic shows
+_ARE_PRIME_TO = np.transpose([_HARMONICS % 2 > 0, _HARMONICS % 3 > 0])
 
 
 class ShaftSpeed(NamedTuple):
-    """A speed in Hz, its log evidence, and its probability among the speeds that were tried.
+    """A speed in Hz, its log evidence, and the probability that it is right.
 
     It `is_exact` if the shaft's own lines give it. A bearing's give it only to within their slip.
     """
@@ -37,137 +39,118 @@ class ShaftSpeed(NamedTuple):
     probability: float = 1.0
 
 
-class _Evidence(NamedTuple):
-    """The log likelihood ratios of some speeds.
-
-    `shaft` is from its harmonics among the tones, and `any_harmonics` the same if they need not
-    include odd ones. `envelope` is from its harmonics there, and `bearing` from a bearing's orders.
-    """
-
-    shaft: NDArray
-    any_harmonics: NDArray
-    envelope: NDArray
-    bearing: NDArray
-
-
 class SpeedModel:
-    """Scores shaft speeds against the `tones` of a spectrum and the lines of its envelope.
-
-    `dominant` is the tone that stands out most in velocity, which is usually the shaft's.
-    """
+    """Scores shaft speeds against the `tones` of a spectrum and the lines of its `envelope`."""
 
     def __init__(
-        self, tones: Lines, impacts: Lines, bearings: Iterable[FaultOrders], stated: float
+        self, tones: Lines, envelope: Lines, bearings: Iterable[FaultOrders], stated: float | None
     ) -> None:
-        self.frequency, self.error, score = map(np.concatenate, zip(tones, impacts, strict=True))
-        # Only tones are the shaft's own lines. Anything that strikes has harmonics in the envelope.
-        self.n_tones = len(tones.score)
-        is_tone = np.arange(len(score)) < self.n_tones
-        is_real = expit(2 * (score - 5))  # noise reaches 4 somewhere in a long spectrum
-        # Hum is no shaft, unless the stated speed or a modulation is at the line frequency.
-        signs = np.append(self.frequency[~is_tone & (is_real > 0.5)], stated)
+        self.frequency, self.error, self.score = np.concatenate([tones, envelope], axis=1)
+        self.tones = slice(len(tones.score))
+        self.envelope = slice(len(tones.score), None)
+        self.is_real = expit(2 * (self.score - 5))  # noise reaches 4 somewhere in a long spectrum
+        # Hum is no shaft, unless the stated speed or a modulation is at the mains frequency.
+        signs = np.append(envelope.frequency[envelope.score > 5], stated or 0)
         if np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() > 0.005:
-            is_real *= np.where(is_mains(self.frequency, self.error), 0.02, 1)
-        background = np.concatenate([_density(tones.frequency), _density(impacts.frequency)])
-        self.weight, self.prominence = is_real / background, is_real * score
-        velocity = (is_tone & (is_real > 0.9)) * score / self.frequency
-        self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
+            self.is_real[is_mains(self.frequency, self.error)] *= 0.02
+        self.weight = self.is_real / np.concatenate([_density(tones), _density(envelope)])
+        # One row a bearing: its two races, the cage's two lines, and the slip of them all
+        table = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
+        self.orders, self.slip = np.reshape(table, (-1, 5))[:, :4], np.reshape(table, (-1, 5))[:, 4]
+        rarest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
+        self.candidates = (rarest / np.append(_HARMONICS[:6], self.orders[:, :3])).ravel()
 
-        orders = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
-        table = np.reshape(orders, (-1, 5))
-        self.parts, self.slip = table[:, :4], table[:, 4:]
-        sharpest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
-        divisors = np.concatenate([_HARMONICS[:6], self.parts[:, :3].ravel()])
-        self.candidates = (sharpest / divisors).ravel()
+    @property
+    def dominant(self) -> float:
+        """The tone that stands out most in velocity, which is usually the shaft's."""
+        velocity = ((self.is_real > 0.9) * self.score / self.frequency)[self.tones]
+        return float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
-    def near(self, lowest: float, highest: float, reach: float = REACH) -> ShaftSpeed | None:
+    def near(self, lowest: float, highest: float, reach: float = 0.2) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
-
-        def gap(speeds: NDArray) -> NDArray:
-            return np.abs(speeds / np.minimum(np.maximum(speeds, lowest), highest) - 1)
-
-        speeds = self.candidates[gap(self.candidates) <= reach]
+        gaps = np.maximum(1 - self.candidates / lowest, self.candidates / highest - 1).clip(0)
+        speeds, gaps = self.candidates[gaps <= reach], gaps[gaps <= reach]
         if not len(speeds):
             return None
-        found, gaps, is_dominant = self._evidence(speeds), gap(speeds), self._is_dominant(speeds)
-        evidence, is_close = found.shaft + found.bearing, gaps < SLIP
-        close, best = is_close * (evidence + is_dominant), int(evidence.argmax())
-        # What holds the stated speed in place. A bearing's lines yield only to the shaft's own.
-        held = np.max(is_close * found.any_harmonics)
-        if not (found.shaft[best] > CLEAR and is_dominant[best]):
-            held = max(held, close.max())
-        is_confirmed = gap(np.array(self.dominant)) < SLIP and held > CLEAR
+        shaft, others, race = self._evidence(speeds)
+        evidence, is_close = shaft + others + race, gaps < SLIP
+        if lowest * (1 - reach) < (dominant := self.dominant) < highest * (1 + reach):
+            # That tone may be the shaft's own, so any other speed must have it at some order.
+            orders = dominant / speeds[:, None] / np.append(self.orders, 1)
+            evidence *= is_close | (np.abs(orders - 1).min(axis=1) < SLIP)
         # Beyond slip, a speed must be clear in itself, and clearly better than the stated one.
-        if is_close[best] or is_confirmed or evidence[best] < max(CLEAR, 1.5 * held):
-            # Within slip no other family can mislead, and the envelope's lines help too.
-            close += is_close * found.envelope - 2 * (gaps / SLIP) ** 2
-            best = int(close.argmax())
-            if close[best] < 1:
+        best = evidence.argmax()
+        if evidence[best] < max(CLEAR, 1.5 * np.max(is_close * evidence)):
+            scores = is_close * (evidence - 2 * (gaps / SLIP) ** 2)
+            best = scores.argmax()
+            if scores[best] < 1:
                 return None
-        return self._speed(speeds, found, best)
+        return ShaftSpeed(self._refined(speeds[best]), evidence[best], shaft[best] > 2)
 
     def anywhere(self, slowest: float, families: list[HarmonicFamily]) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
         # Deep impacts are likelier a stated race's than anything else's.
         deep = np.array([own.frequency for own in families[:6] if own.depth > RACE_DEPTH])
-        of_races = (deep[:, None, None] / self.parts[:, :2]).ravel()
+        of_races = (deep[:, None, None] / self.orders[:, :2]).ravel()
         speeds = np.concatenate([self.candidates, of_races])
         speeds = speeds[(speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)]
         if not len(speeds):
             return None
-        found = self._evidence(speeds)
+        shaft, others, race = self._evidence(speeds)
+        support = shaft + others
         # Every multiple of the speed, and every family of impacts, has harmonics too. So beyond
-        # those that make a speed clear they count for little, and the other signs decide.
-        scores = np.minimum(found.shaft, CLEAR + (found.shaft - CLEAR) / 3) + found.bearing
-        scores += CLEAR * self._is_dominant(speeds)
-        scores += 2 * CLEAR * np.any(np.abs(speeds[:, None] / of_races - 1) < 0.01, axis=1)
+        # those that make a speed clear they count half, and the other signs decide.
+        scores = np.minimum(support, (support + CLEAR) / 2) + race
+        scores += 3 * (np.abs(self.dominant / speeds - 1) < 0.01)
+        scores += 6 * np.any(np.abs(speeds[:, None] / of_races - 1) < 0.01, axis=1)
         scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
-        best = int(scores.argmax())
-        if scores[best] < CLEAR / 2:
+        best = scores.argmax()
+        if scores[best] < 2:
             return None
-        rival = scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
-        speed = self._speed(speeds, found, best)
-        # Without the shaft's own lines, any family could be taken for any of a bearing's orders.
-        most = 1.0 if speed.is_exact else 0.4
-        return speed._replace(probability=min(most, float(expit(scores[best] - rival))))
+        # It is as sure as its lead over the next speed, and as the lines other than a race's.
+        lead = scores[best] - scores[np.abs(speeds / speeds[best] - 1) > SLIP].max(initial=0)
+        probability = float(expit(min(lead, 2 * (support[best] - 2))))
+        evidence = support[best] + race[best]
+        return ShaftSpeed(self._refined(speeds[best]), evidence, shaft[best] > 2, probability)
 
-    def _is_dominant(self, speeds: NDArray) -> NDArray[np.bool_]:
-        return np.abs(self.dominant / speeds - 1) < 0.01
-
-    def _evidence(self, speeds: NDArray) -> _Evidence:
+    def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Return each speed's log evidence from the shaft's tones, other lines, and a race."""
         ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error)
-        sides = ratios[..., : self.n_tones], ratios[..., self.n_tones :]
-        terms = np.log(1 - _SHOWS + _SHOWS * [own.max(axis=-1, initial=0) for own in sides])
+        best = [ratios[..., own].max(axis=-1, initial=0) for own in (self.tones, self.envelope)]
+        terms = np.log(1 - _SHOWS + _SHOWS * best)
         # Lines at every second or third harmonic alone are a family of their own, and say nothing
         # of this speed. So they count no more than the others. And some shafts show no line.
-        rest = np.minimum(*(terms @ (_HARMONICS % k > 0) for k in (2, 3)))
-        shaft, envelope = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
+        rest = (terms @ _ARE_PRIME_TO).min(axis=2)
+        shaft, modulation = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
 
-        error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
-        parts = np.log1p(self._ratios(speeds[:, None, None] * self.parts, error).max(axis=-1) / 2)
-        # The cage's two lines are one family, and count once.
-        bearings = parts[..., :2].sum(axis=2) + parts[..., 2:].max(axis=2)
-        return _Evidence(shaft, terms[0].sum(axis=1), envelope, bearings.max(axis=1, initial=0))
+        error = np.hypot(self.error, self.slip[:, None, None] * self.frequency)
+        ratios = self._ratios(speeds[:, None, None] * self.orders, error)
+        race = np.log1p(ratios[:, :, :2].max(axis=(1, 2, 3), initial=0) / 2)
+        cage = np.log1p(ratios[:, :, 2:, self.tones].max(axis=(1, 2, 3), initial=0) / 2)
+        # Anything that strikes has harmonics in the envelope, so there they count half.
+        return shaft, modulation / 2 + cage, race
 
     def _ratios(self, expected: NDArray, error: NDArray) -> NDArray:
-        """Return the likelihood ratio that each line gives each expected frequency."""
+        """Return the likelihood ratio that each line gives each expected frequency.
+
+        It is 30 at most, as any line may be something else's.
+        """
         gaps = ((self.frequency - expected[..., None]) / error).astype(np.float32)
-        heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), ONE_LINE)
+        heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), 30)
         return np.exp(-0.5 * np.minimum(gaps * gaps, 50)) * heights.astype(np.float32)
 
-    def _speed(self, speeds: NDArray, found: _Evidence, best: int) -> ShaftSpeed:
-        """Refine the best speed by the lines at 1x and 2x. Other families crowd the higher ones."""
-        speed = speeds[best]
-        number = np.rint(self.frequency / speed).clip(1, 2)
+    def _refined(self, speed: float) -> float:
+        """Refine a speed by the lines at 1x and 2x. Other families crowd the higher ones."""
+        number = 1 + (self.frequency > 1.5 * speed)
         shown, error = self.frequency / number, self.error / number
-        prominence = (np.abs(shown - speed) < 3 * error + 0.005 * speed) * self.prominence
-        if prominence.sum() > 5:
-            speed = np.average(shown, weights=prominence / error)
-        evidence = found.shaft[best] + found.bearing[best]
-        return ShaftSpeed(float(speed), evidence, found.shaft[best] > CLEAR / 2)
+        scores = (np.abs(shown - speed) < 3 * error + 0.005 * speed) * self.is_real * self.score
+        return float(
+            shown @ (scores / error) / np.sum(scores / error) if scores.sum() > 5 else speed
+        )
 
 
-def _density(frequency: NDArray) -> NDArray:
+def _density(lines: Lines) -> NDArray:
     """Return how many lines a Hz are at least as large as each, within an octave of it."""
+    frequency, rank = lines.frequency, np.arange(len(lines.frequency))
     is_near = (frequency < 2 * frequency[:, None]) & (2 * frequency > frequency[:, None])
-    return np.cumsum(is_near, axis=0).diagonal() / (1.5 * frequency)
+    return np.sum(is_near & (rank <= rank[:, None]), axis=1) / (1.5 * frequency)

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from skxfer.signal._bearing import FaultOrders
 
 LINE_FREQUENCIES = 50, 60  # Hz
-RACE_DEPTH = 0.085  # sound bearings stay below it
-_MAINS = np.outer(LINE_FREQUENCIES, range(1, 7)).ravel()
+RACE_DEPTH = 0.085  # healthy bearings stay below it
 
 
 class Signature(NamedTuple):
@@ -43,7 +42,7 @@ class Signature(NamedTuple):
 
     @property
     def needs_baseline(self) -> bool:
-        """Whether only its growth tells. Every sound machine has lines in its spectrum."""
+        """Whether only its growth tells. Every healthy machine has lines in its spectrum."""
         return self.domain == "spectrum"
 
 
@@ -52,7 +51,8 @@ SIGNATURES = (
     Signature("inner", "inner", (1,), "shaft", "envelope", RACE_DEPTH),
     Signature("ball", "ball", (1,), "cage", "envelope", 0.125),
     # A damaged ball seldom strikes regularly, but it passes the load once a turn of the cage.
-    Signature("ball", "cage", (1, 2), None, "envelope", 0.17),
+    # Healthy bearings reach a depth of 0.17 there.
+    Signature("ball", "cage", (1, 2), None, "envelope", 0.185),
     Signature("unbalance", "shaft", (1,), None, "spectrum", 6),
     Signature("misalignment", "shaft", (2,), None, "spectrum", 6),
     Signature("looseness", "shaft", (0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6), None, "spectrum", 6),
@@ -85,6 +85,12 @@ class Kinematics(NamedTuple):
         ]
 
 
-def is_mains(frequency: ArrayLike, error: ArrayLike) -> NDArray[np.bool_]:
-    """Tell which lines lie on one of the first six harmonics of the mains."""
-    return np.abs(np.subtract.outer(frequency, _MAINS)).min(axis=-1) < np.multiply(2, error)
+def is_mains(frequency: ArrayLike, error: ArrayLike, in_cable: bool = False) -> NDArray[np.bool_]:
+    """Tell which lines lie on one of the first six harmonics of the mains.
+
+    Hum that is picked up `in_cable` has all the higher odd harmonics too.
+    """
+    mains = np.reshape(LINE_FREQUENCIES, (2, 1))
+    number = np.maximum(1, np.rint(frequency / mains))
+    is_near = np.abs(frequency - number * mains) < np.multiply(2, error)
+    return np.any(is_near & ((number <= 6) | (in_cable and number % 2 == 1)), axis=0)

@@ -22,7 +22,7 @@ def power_spectrum(
     n_fft: int | None = None,
     window: Literal["hann", "cosine", "boxcar"] = "hann",
     scaling: Literal["density", "spectrum"] = "density",
-    average: Literal["mean", "median"] | None = "mean",
+    average: Literal["mean"] | None = "mean",
 ) -> tuple[NDArray, NDArray]:
     r"""Estimate the one-sided power spectrum along the last axis, by Welch's method.
 
@@ -50,9 +50,8 @@ def power_spectrum(
     scaling : {"density", "spectrum"}, default="density"
         With ``"density"``, the integral over frequency is the variance. With ``"spectrum"``, the
         peak of a sine is its mean square.
-    average : {"mean", "median"} or None, default="mean"
-        The median ignores a knock in a few segments. It is scaled to equal the mean on Gaussian
-        noise, so it reads a steady tone up to 1.44 times too high. None keeps every segment.
+    average : {"mean"} or None, default="mean"
+        None keeps the spectrum of every segment.
 
     Returns
     -------
@@ -79,7 +78,7 @@ def power_spectrum(
     check_option("window", window, ("hann", "cosine", "boxcar"))
     check_option("scaling", scaling, ("density", "spectrum"))
     if average is not None:
-        check_option("average", average, ("mean", "median"))
+        check_option("average", average, ("mean",))
     length = min(segment_length, samples.shape[-1])
     n_fft = length if n_fft is None else n_fft
     check_count("n_fft", n_fft, least=length)
@@ -102,7 +101,7 @@ def power_spectrum(
         for rows, times, block in spectra:
             np.square(np.abs(block), out=power[rows, times])
         if average is not None:
-            power = _median(power) if n_segments > 1 else power[:, 0]
+            power = power[:, 0]
     power[..., 0] /= 2
     if n_fft % 2 == 0:
         power[..., -1] /= 2
@@ -119,6 +118,28 @@ def check_signal(signal: ArrayLike) -> NDArray:
             f"got shape {samples.shape} and dtype {samples.dtype}."
         )
     return samples
+
+
+def quantile(values: NDArray, share: float) -> NDArray:
+    """Return a quantile along the last axis, or 0 of nothing. On short rows a sort is quickest."""
+    if not values.shape[-1]:
+        return values.sum(axis=-1)
+    return np.sort(values)[..., int(values.shape[-1] * share)]
+
+
+def padded_transform(rows: NDArray) -> NDArray[np.complex64]:
+    """Return the Fourier transform of each row, padded to a fast and even length."""
+    size = 2 * fft.next_fast_len((rows.shape[1] + 1) // 2, real=True)
+    return fft.rfft(rows.astype(np.float32, copy=False), size)
+
+
+def scaled_transform(rows: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the `padded_transform` of each row less its mean and over its peak, and the peaks."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    peaks = np.abs(centred).max(axis=1)
+    if not np.isfinite(peaks).all():
+        raise ValueError("signal has NaN or infinite values.")
+    return padded_transform(centred / np.where(peaks > 0, peaks, 1)[:, None]), peaks
 
 
 def segment_amplitudes(samples: NDArray, length: int, window: str) -> Iterator[NDArray]:
@@ -167,10 +188,3 @@ def _segment_spectra(
             if is_narrow:  # the mean reaches only two bins, and removing it there saves a pass
                 spectra[..., :2] -= mean * leak[:2]
             yield rows, times, spectra
-
-
-def _median(power: NDArray) -> NDArray:
-    """Return the median over segments, divided by that of as many exponential variates."""
-    terms = np.arange(1, (power.shape[1] + 1) // 2 * 2)
-    bias = float(np.sum((-1.0) ** (terms + 1) / terms))
-    return np.median(power, axis=1, overwrite_input=True) / bias

@@ -1,13 +1,16 @@
 """The shaft's speed and angle, from the vibration itself."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._validation import check_count
-from skxfer.signal._analysis import Analysis, segments
+from skxfer.signal._analysis import analyse
 from skxfer.signal._angle import at_even_angles
-from skxfer.signal._demodulation import demodulate, padded_transform
+from skxfer.signal._demodulation import demodulate
 from skxfer.signal._recording import Recording
+from skxfer.signal._spectrum import scaled_transform
 
 
 def follow_speed(recording: Recording) -> NDArray:
@@ -40,13 +43,13 @@ def follow_speed(recording: Recording) -> NDArray:
     [1300.0, 1700.0]
     """
     parts = []
-    for _, part in segments(recording):
-        analysis = Analysis(part)
+    for analysis in chain.from_iterable(analyse([recording])):
         profile = np.ones(2) if analysis.spectra.profile is None else analysis.spectra.profile
-        places = np.linspace(0, len(profile) - 1, len(part.signal))
+        places = np.linspace(0, len(profile) - 1, analysis.segment.rows.shape[1])
         speed = analysis.speed or np.nan
         parts.append(60 * speed * np.interp(places, np.arange(len(profile)), profile))
-    return np.concatenate(parts)
+    n_left_over = len(recording.signal) - sum(map(len, parts))
+    return np.pad(np.concatenate(parts), (0, n_left_over), "edge")
 
 
 def estimate_speed(recording: Recording) -> float | None:
@@ -117,7 +120,7 @@ def resample_to_angle(
         raise ValueError("No shaft speed was found in the signal. Give the rpm.")
     rows = recording.channels
     if envelope:
-        transform = padded_transform(rows - rows.mean(axis=1, keepdims=True))
+        transform, _ = scaled_transform(rows)
         highest = speed * samples_per_revolution
         rows = demodulate(transform, len(rpm), recording.sampling_rate, highest).envelopes[:, 0]
     n_angles = max(1, round(speed * recording.duration * samples_per_revolution))

@@ -19,47 +19,53 @@ _BINS = 5 * np.exp(STEP * np.arange(int(np.log((FRAME - 1) / 5) / STEP)))
 _SIZE = fft.next_fast_len(len(_BINS) + LAGS * STEEPEST, real=True)
 
 
-def speed_profile(baseband: Baseband) -> NDArray | None:
-    """Return the speed over its mean at each sample of the baseband, or None if it is steady.
+def speed_profiles(baseband: Baseband) -> list[NDArray | None]:
+    """Return each segment's speed over its mean at each sample, or None where it is steady.
 
     A change of speed shifts a spectrum along a log-frequency axis. Correlating each frame with
     the next few gives the slope. What is left after resampling is measured against the mean frame.
     """
-    n = baseband.tones.shape[1]
-    if n < 3 * FRAME // 2:
-        return None
-    rows = np.stack([baseband.tones, baseband.envelopes.mean(axis=1)])
-    frames, centres = _log_spectrogram(rows)
-    logs, agreement = _shifts_from_mean(frames)
-    if agreement < 0.8 or np.ptp(logs) >= STEADY:
-        summed = _summed_slopes(frames)
-        logs = summed if np.ptp(summed) >= STEADY else logs
+    if baseband.tones.shape[-1] < 3 * FRAME // 2:
+        return [None] * len(baseband.tones)
+    rows = np.stack([baseband.tones, baseband.envelopes.mean(axis=2)], axis=1)
+    # Most segments are steady, and half of their frames are enough to show that.
+    logs, agreement = _shifts_from_mean(_log_spectrogram(rows, overlap=0))
+    is_steady = (agreement >= 0.8) & (np.ptp(logs, axis=1) < STEADY)
+    return [None if steady else _profile(own) for own, steady in zip(rows, is_steady, strict=True)]
+
+
+def _profile(rows: NDArray) -> NDArray | None:
+    frames = _log_spectrogram(rows)
+    logs = _summed_slopes(frames)
+    if np.ptp(logs) < STEADY:
+        logs, _ = _shifts_from_mean(frames)
     if np.ptp(logs) < STEADY:
         return None
+    n, centres = rows.shape[-1], FRAME / 2 * np.arange(1, len(frames) + 1)
     profile = _interpolate(logs, centres, n)
     for _ in range(2):
-        frames, centres = _log_spectrogram(at_even_angles(rows, profile))
-        centres = np.interp(centres, np.cumsum(profile), np.arange(n))
-        profile = profile * _interpolate(_shifts_from_mean(frames)[0], centres, n)
+        logs, _ = _shifts_from_mean(_log_spectrogram(at_even_angles(rows, profile)))
+        times = np.interp(centres, np.cumsum(profile), np.arange(n))
+        profile = profile * _interpolate(logs, times, n)
         profile /= profile.mean()
     return profile
 
 
-def _log_spectrogram(rows: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the transform of each frame's lines along log frequency, and the frames' centres.
+def _log_spectrogram(rows: NDArray, overlap: float = 0.5) -> NDArray:
+    """Return the Fourier transform of each frame's lines along log frequency.
 
-    `rows` holds the tones and the envelopes, each with a row for each channel.
+    `rows` has the shape (..., 2, n_channels, n_samples), and holds the tones and the envelopes.
     """
     _, power = power_spectrum(
-        rows, segment_length=FRAME, n_fft=2 * FRAME, window="cosine", average=None
+        rows, segment_length=FRAME, overlap=overlap, n_fft=2 * FRAME, window="cosine", average=None
     )
-    logs = np.log(power + np.float32(1e-20))
-    floor = uniform_filter1d(logs.mean(axis=2, keepdims=True), 41)
-    lines = np.log(1 + np.exp(logs - floor).mean(axis=1) / 3).sum(axis=0)
+    power += np.float32(1e-20)
+    power /= np.exp(uniform_filter1d(np.log(power).mean(axis=-2, keepdims=True), 41))
+    lines = np.log(1 + power.mean(axis=-3) / 3).sum(axis=-3)
     lines -= uniform_filter1d(lines, 21)
     below = _BINS.astype(int)
-    warped = lines[:, below] + np.diff(lines)[:, below] * np.float32(_BINS - below)
-    return fft.rfft(warped, _SIZE), FRAME / 2 * np.arange(1, len(lines) + 1)
+    warped = lines.take(below, -1) + np.diff(lines).take(below, -1) * np.float32(_BINS - below)
+    return fft.rfft(warped, _SIZE)
 
 
 def _summed_slopes(frames: NDArray) -> NDArray:
@@ -74,14 +80,14 @@ def _summed_slopes(frames: NDArray) -> NDArray:
     return STEP * np.r_[0, np.cumsum(slopes[gaussian_filter1d(votes, 2.5, axis=0).argmax(axis=1)])]
 
 
-def _shifts_from_mean(frames: NDArray) -> tuple[NDArray, float]:
+def _shifts_from_mean(frames: NDArray) -> tuple[NDArray, NDArray]:
     """Return each frame's log speed against all the others, and the share that need no shift."""
     offsets = np.arange(-6, 7)
-    shifts = _correlation(frames, frames.sum(axis=0) - frames)
-    votes = shifts[:, offsets]
-    agreement = float(np.mean(votes[:, np.abs(offsets) < 2].max(axis=1) == shifts.max(axis=1)))
-    weights = softmax(30 * votes / (np.abs(votes).max() + 1e-20), axis=1)
-    return STEP * gaussian_filter1d(weights @ offsets, 1, mode="nearest"), agreement
+    shifts = _correlation(frames, frames.sum(axis=-2, keepdims=True) - frames)
+    votes = shifts[..., offsets]
+    agrees = votes[..., np.abs(offsets) < 2].max(axis=-1) == shifts.max(axis=-1)
+    weights = softmax(30 * votes / (np.abs(votes).max((-2, -1), keepdims=True) + 1e-20), axis=-1)
+    return STEP * gaussian_filter1d(weights @ offsets, 1, mode="nearest"), agrees.mean(axis=-1)
 
 
 def _correlation(frames: NDArray, others: NDArray) -> NDArray:

@@ -6,15 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from skxfer._sensors import IN_MILLIMETRES, QUANTITIES
 from skxfer.signal._recording import Recording
 
-# Each unit in mm/s or mm/s², and whether it is an acceleration
-IN_MILLIMETRES = {
-    "g": (9806.65, True),
-    "m/s2": (1e3, True),
-    "mm/s": (1, False),
-    "in/s": (25.4, False),
-}
 # Velocity RMS in mm/s at the ends of zones A, B and C
 ZONE_LIMITS = {
     (1, "rigid"): (2.3, 4.5, 7.1),
@@ -81,7 +75,7 @@ def velocity_rms(recording: Recording, *, per_channel: bool = False) -> float | 
 
 def _band_rms(samples: NDArray, sampling_rate: float, unit: str, lowest: float) -> float:
     """Return one channel's velocity RMS from `lowest` to 1,000 Hz."""
-    scale, is_acceleration = IN_MILLIMETRES[unit]
+    scale, is_acceleration = IN_MILLIMETRES[unit], QUANTITIES[unit] == "acceleration"
     velocity = np.subtract(samples, samples.mean(), dtype=float)
     if is_acceleration:
         np.cumsum(velocity, out=velocity)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from skxfer import Diagnoser, FaultOrders, Recording, diagnose
-from skxfer.datasets import simulate_domain
+from skxfer.datasets import load_hit, simulate_domain
 from skxfer.signal import BEARINGS
 
 HEALTHY, INNER, OUTER = (
@@ -129,3 +130,47 @@ def test_memory_follows_the_input():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * signal.nbytes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shaft_that_shows_only_in_the_envelope_holds_the_stated_speed(seed):
+    """At 10.8% more speed, its sixth harmonic would be the inner race's and a tone the cage's."""
+    rng, turns = np.random.default_rng(seed), np.arange(96_000) / 12_000 * 13
+    load = sum(0.2 * np.cos(2 * np.pi * k * turns) for k in (1, 2, 3, 4))
+    signal = rng.normal(size=len(turns)) * np.exp(load + 0.6 * (6 * turns % 1 < 0.15))
+    signal += 0.2 * np.sin(2 * np.pi * 2 * 0.3983 * 6 / 5.4152 * turns)
+    found = verdict(Recording(signal, 12_000, rpm=780, fault_orders=BEARINGS["6205"]))
+    assert found.rpm == pytest.approx(780, rel=0.005)
+    assert found.label in ("normal", "unknown")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_knocks_move_no_real_healthy_machine_to_the_speed_of_a_fault(data_folder, seed):
+    healthy, rng = load_hit(data_folder / "hit", rpm=600)[0], np.random.default_rng(seed)
+    n, rate = len(healthy.signal), healthy.sampling_rate
+    strikes = rng.normal(size=n) * (rng.random(n) < 5 / rate)
+    pole = np.exp((-500 + 2j * np.pi * rng.uniform(1000, 4000)) / rate)
+    knocks = lfilter([1], np.poly([pole, pole.conjugate()]).real, strikes)
+    found = verdict(
+        replace(healthy, signal=healthy.signal + knocks * healthy.signal.std() / knocks.std())
+    )
+    assert (found.label, found.rpm) == ("normal", pytest.approx(600, rel=0.02))
+
+
+@pytest.mark.parametrize(("cage_tone", "label"), [(0.2, "outer"), (0, "unknown")])
+def test_without_a_speed_impacts_are_named_only_if_another_line_confirms_it(cage_tone, label):
+    turns = np.arange(48_000) / 12_000 * 23
+    noise = np.random.default_rng(0).normal(size=len(turns))
+    signal = noise * (1 + 2 * (3.5848 * turns % 1 < 0.15))
+    signal += cage_tone * np.sin(2 * np.pi * 2 * 0.3983 * turns)
+    assert verdict(Recording(signal, 12_000, fault_orders=BEARINGS["6205"])).label == label
+
+
+def test_a_generator_may_fill_one_array_again_and_again():
+    def stream(buffer):
+        for recording in (HEALTHY, INNER, OUTER):
+            buffer[:] = recording.signal
+            yield replace(recording, signal=buffer)
+
+    found = diagnose([], stream(np.empty(48_000))).recordings
+    assert [own.label for own in found] == ["normal", "inner", "outer"]

@@ -10,15 +10,14 @@ from skxfer.signal import power_spectrum
 X = np.random.default_rng(0).normal(size=(2, 3, 3001)) + 4
 
 
-@pytest.mark.parametrize("average", ["mean", "median"])
 @pytest.mark.parametrize("scaling", ["density", "spectrum"])
 @pytest.mark.parametrize("window", ["hann", "boxcar"])
 @pytest.mark.parametrize(
     ("length", "overlap", "n_fft"),
     [(256, 0.5, None), (255, 0.5, None), (100, 0, 333), (3001, 0, None)],
 )
-def test_it_equals_scipys_welch(average, scaling, window, length, overlap, n_fft):
-    shared = {"window": window, "scaling": scaling, "average": average}
+def test_it_equals_scipys_welch(scaling, window, length, overlap, n_fft):
+    shared = {"window": window, "scaling": scaling}
     found = power_spectrum(X, 500, segment_length=length, overlap=overlap, n_fft=n_fft, **shared)
     expected = signal.welch(
         X, 500, nperseg=length, noverlap=int(overlap * length), nfft=n_fft, **shared
@@ -31,12 +30,6 @@ def test_each_segment_equals_scipys_spectrogram():
     expected = signal.spectrogram(X, 500, "hann", 128, 96)[2].swapaxes(-1, -2)
     found = power_spectrum(X, 500, segment_length=128, overlap=0.75, average=None)[1]
     assert_allclose(found, expected, atol=1e-12)
-
-
-def test_the_median_ignores_a_knock():
-    noise = np.random.default_rng(0).normal(size=50_000)
-    noise[20_000] = 1e4
-    assert power_spectrum(noise, average="median")[1].mean() == pytest.approx(2, rel=0.05)
 
 
 def test_a_long_strided_float32_signal_needs_little_memory():

@@ -8,9 +8,9 @@ from skxfer.signal._angle import at_even_angles
 from skxfer.signal._collection import check_duration
 from skxfer.signal._demodulation import envelope_spectrum
 from skxfer.signal._recording import Recording
+from skxfer.signal._shaft import SLIP
 from skxfer.signal.transformers._base import Samples, SignalTransformer
 
-SLIP = 0.03
 # Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.
 ORDERS = np.concatenate([np.arange(8, 50) / 20, 2.5 * 1.02 ** np.arange(106)])
 

@@ -33,8 +33,8 @@ class FaultEvidenceTransformer(SignalTransformer):
     output : {"share", "score"}, default="share"
         ``"score"`` is the depth, scaled to be 0 without impacts and above 2 for a likely fault.
         ``"share"`` is near 1 for the part that stands out most, and 0 for those that do not stand
-        out. It transfers better: how severe a fault is, and how faint a sound bearing's lines are,
-        differs between machines, and a classifier would learn those differences too.
+        out. It transfers better: how severe a fault is, and how faint a healthy bearing's lines
+        are, differs between machines, and a classifier would learn those differences too.
 
     Attributes
     ----------
