@@ -29,11 +29,11 @@ def choose_signals(channels: list[Column], wanted: Any, speed: Column | None) ->
             )
     else:
         chosen = _choose_each(channels, wanted)
-    if ramps := [c for c in chosen if c.is_ramp] if chosen else channels:
-        names = list_names(channels)
-        raise ValueError(f"{list_names(ramps)} is no vibration. The channels, from 0, are {names}.")
-    if len(set(chosen)) < len(chosen) or not chosen:
-        raise ValueError(f"{wanted!r} names a channel twice, or none.")
+    if not chosen or any(channel.is_ramp for channel in chosen):
+        ramps = list_names([channel for channel in chosen if channel.is_ramp] or channels)
+        raise ValueError(f"{ramps} is no vibration. The channels are {list_names(channels)}.")
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"{wanted!r} names a channel twice.")
     return chosen
 
 

@@ -195,8 +195,8 @@ def _may_be_manifest_or_result(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb", buffering=0) as file:
-        letters = file.read(2**15).translate(None, b"\0\n0123456789.,-").lower()
-    return any(word in letters for word in (b"path", b"file", b"skxfer"))
+        head = file.read(2**12).replace(b"\0", b"").lower()
+    return any(word in head for word in (b"path", b"file", b"skxfer", b"written_by"))
 
 
 def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from itertools import product
 from pathlib import Path
 from typing import TextIO
@@ -59,7 +60,7 @@ def read_rows(path: Path, is_header: Callable[..., bool]) -> tuple[list[str], li
     return header, rows
 
 
-def _open(path: Path, is_whole: bool) -> TextIO:
+def _open(path: Path, is_whole: bool) -> AbstractContextManager[TextIO]:
     if path.suffix.lower() in WORKBOOKS:
         return next(iter(open_sheets(path, None if is_whole else 100).values()), io.StringIO())
     return open_text(path, _MAX_BYTES if is_whole else 2**15)

@@ -54,13 +54,14 @@ def _part(column: Column, rows: NDArray[np.bool_]) -> Column:
 def _is_key(column: Column, table: list[Column]) -> bool:
     """Tell whether a column names each row's series. Raise if only its values suggest so."""
     values, is_text = column.samples, column.role == "text"
-    if column.role == "time" or not (is_text or float(values[-1].real).is_integer()):
+    if not (is_text or column.is_named("series")):  # then only taking turns counts, as shows early
+        values = values[: MAX_COLUMNS * MIN_SAMPLES]
+    is_whole = is_text or all(float(value.real).is_integer() for value in values[:100])
+    if column.role == "time" or not is_whole:
         return False
-    if not is_text and np.any(values[:100] != values[:100].round()):
-        return False
-    codes = np.unique(values.astype(str) if is_text else values, return_inverse=True)[1]
-    counts = np.bincount(codes)
-    if not 1 < (n_series := len(counts)) <= min(MAX_COLUMNS, len(values) // MIN_SAMPLES):
+    code_of: dict[object, int] = {}
+    codes = np.array([code_of.setdefault(value, len(code_of)) for value in values.tolist()])
+    if not 1 < (n_series := len(code_of)) <= min(MAX_COLUMNS, len(values) // MIN_SAMPLES):
         return False
     changes = np.flatnonzero(np.diff(codes))
     repeats = np.mean(codes[n_series:] == codes[:-n_series]) > 0.9
@@ -73,9 +74,9 @@ def _is_key(column: Column, table: list[Column]) -> bool:
         in_blocks = is_stacked or (time_returns and np.ptp(np.diff(changes)) == 0)
         return bool(is_text or takes_turns or in_blocks)
     if is_text:
-        are_equally_long = not axes and np.ptp(counts) <= 1 and not column.is_named("remark")
-        in_blocks = time_returns and (is_stacked or len(changes) > 2 * n_series)
-        is_unclear = takes_turns or in_blocks or (is_stacked and are_equally_long)
+        are_equally_long = np.ptp(np.bincount(codes)) <= 1 and not column.is_named("remark")
+        restarts = time_returns and (is_stacked or len(changes) > 2 * n_series)
+        is_unclear = takes_turns or restarts or (is_stacked and are_equally_long and not axes)
     else:
         is_counter = column.role == "index" or column.is_named("counter")
         is_unclear = takes_turns and not is_counter and (time_returns or not axes)

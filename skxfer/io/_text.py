@@ -5,7 +5,8 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from functools import lru_cache
 from itertools import islice
@@ -35,14 +36,17 @@ _TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: about one
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "big5", "cp932", "cp949"]
 
 
-def open_text(path: Path, n_bytes: int = 2**15) -> TextIO:
+@contextmanager
+def open_text(path: Path, n_bytes: int = 2**15) -> Iterator[TextIO]:
     """Open a text file in the encoding that the words in its first `n_bytes` have."""
     with path.open("rb") as file:
         head = file.read(n_bytes)
-    # Rows of numbers say nothing about the encoding, and would only dilute the words.
-    is_plain = head.isascii() and b"\0" not in head
-    words = b"" if is_plain else re.sub(rb'(?m)^[ \t"+-]*+\d[\t\r -~]*+(\n|\Z)', b"", head)
-    return path.open(encoding=_encoding_of(words), errors="replace")
+        file.seek(0)
+        # Rows of numbers say nothing about the encoding, and would only dilute the words.
+        is_plain = head.isascii() and b"\0" not in head
+        words = b"" if is_plain else re.sub(rb'(?m)^[ \t"+-]*+\d[\t\r -~]*+(\n|\Z)', b"", head)
+        with io.TextIOWrapper(file, _encoding_of(words), errors="replace") as text:
+            yield text
 
 
 @lru_cache(maxsize=16)
@@ -159,11 +163,10 @@ def parse_quantity(text: str, units: dict[str, float]) -> float:
     return readings.pop() * units.get(unit, 1)
 
 
-def check_last_number(path: Path) -> None:
+def check_last_number(file: TextIO) -> None:
     """Refuse a file that stops inside its last number, if a fixed number format shows that."""
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, io.SEEK_END) - 2**13))
-        tail = file.read().replace(b"\0", b"")
+    file.buffer.seek(max(0, file.buffer.seek(0, io.SEEK_END) - 2**13))
+    tail = file.buffer.read().replace(b"\0", b"")
     if not re.search(rb"[\d.,+-][eE]?\Z", tail[-2:]):
         return
     ending = re.compile(rb"(?:\.|[\t;][-+]?\d++,)([\d.eE+-]*+)\s*+$")

@@ -126,6 +126,11 @@ def test_rate_comes_from_timestamps_when_the_clock_starts_again(write, x, form, 
     assert_allclose(recording.signal, x)
 
 
+def test_minutes_and_seconds_are_not_read_as_hours_and_minutes(write, x):
+    text = "".join(f"10:{i // 200:02},{v}\n" for i, v in enumerate(x))
+    assert read_recording(write(text), sampling_rate=200).sampling_rate == 200
+
+
 @pytest.mark.parametrize("cell", ["", "NaN", "inf", "#DIV/0!", "overload", "1.2.3"])
 @pytest.mark.parametrize("line", [2, 1100])
 def test_a_bad_cell_is_refused_with_its_line(write, x, cell, line):

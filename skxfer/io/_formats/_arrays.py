@@ -12,7 +12,6 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 from scipy.io import loadmat
-from scipy.io.matlab import matfile_version
 
 from skxfer._errors import parsing
 from skxfer._extras import require
@@ -21,7 +20,6 @@ from skxfer.io._columns import Column, as_column
 from skxfer.io._headings import axis_problem, unit_field
 from skxfer.io._limits import MIN_SAMPLES, check_archive, check_size
 
-_MAT_HEADER_BYTES = 128
 _MAT_COMPRESSED = 15
 _NO_PICKLES = "file of numbers; pickled objects are never loaded"
 
@@ -29,14 +27,15 @@ _NO_PICKLES = "file of numbers; pickled objects are never loaded"
 def read_mat(path: Path) -> list[Column]:
     """Read the arrays of a MATLAB file of any version, also inside structs and cells."""
     with parsing("a MAT file"), path.open("rb") as file:
-        version = matfile_version(file)[0]
-        unpacked = 0 if version == 0 else _mat5_bytes(file) if version == 1 else _hdf5_bytes(path)
+        header = file.read(128)  # it ends in the version and the byte order, from version 5 on
+        is_hdf5 = header.endswith((b"\0\2IM", b"\2\0MI"))
+        unpacked = _hdf5_bytes(path) if is_hdf5 else _mat5_bytes(file, header[-2:])
     check_size(unpacked, "Unpacked, the file")
     with parsing("a MAT file"):
-        if version == 2:
+        if is_hdf5:
             variables = require("pymatreader", "formats").read_mat(path)
         else:
-            variables = loadmat(path, simplify_cells=True)
+            variables = loadmat(str(path), simplify_cells=True)
     own = {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
     columns = _columns(own, ("",))
     # Version 7.3 keeps no order but that of the names: by field, and then by element.
@@ -148,11 +147,11 @@ def _holds_series(value: Any) -> bool:
     return is_numbers and max(value.shape, default=0) >= MIN_SAMPLES
 
 
-def _mat5_bytes(file: BinaryIO) -> int:
+def _mat5_bytes(file: BinaryIO, byte_order: bytes) -> int:
     """Add up the variables' declared sizes; `scipy.io.whosmat` does not see into structs."""
     total, file_size = 0, os.fstat(file.fileno()).st_size
-    tag = struct.Struct("<II" if file.read(_MAT_HEADER_BYTES).endswith(b"IM") else ">II")
-    while head := file.read(tag.size):
+    tag = struct.Struct("<II" if byte_order == b"IM" else ">II")
+    while byte_order in (b"IM", b"MI") and (head := file.read(tag.size)):
         kind, n_bytes = tag.unpack(head)
         end = file.tell() + n_bytes
         if not n_bytes or end > file_size:

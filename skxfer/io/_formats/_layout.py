@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
 from itertools import islice
 from statistics import mode
 from typing import NamedTuple, TextIO
 
 from skxfer.io._clock import Clock
-from skxfer.io._formats._title import find_names, stated_clocks
+from skxfer.io._formats._title import read_title
 from skxfer.io._limits import MAX_COLUMNS
 from skxfer.io._text import cell_kind, column_kind, find_decimal, split_line
 
@@ -29,7 +28,7 @@ class Layout(NamedTuple):
     texts: list[int]  # the other columns that are filled
     names: dict[int, str]
     clocks: list[Clock]
-    lines: list[str]
+    lines: list[str]  # the first ones of the file
 
 
 def find_layout(file: TextIO) -> Layout:
@@ -38,11 +37,11 @@ def find_layout(file: TextIO) -> Layout:
     head = file.read(2**15)
     head += file.read(HEAD_CHARACTERS) if head.count("\n") < _HEAD_LINES // 2 else ""
     lines = head.split("\n", _HEAD_LINES)
-    lines = lines[:-1] or lines
+    lines = lines[:-1] or lines  # the last is cut, or holds the rest
     filled = list(islice(filter(_DIGIT.search, reversed(lines)), 32))
     if not filled:
         raise ValueError("The file holds no numbers.")
-    sample = filled[: (len(filled) + 1) // 2][::-1]
+    sample = filled[: (len(filled) + 1) // 2][::-1]  # in a short file, the lower half
     delimiter = _find_delimiter(sample, lines[0])
     body = [split_line(line, delimiter) for line in sample]
     if max(map(len, body)) > MAX_COLUMNS + 1:
@@ -59,21 +58,12 @@ def find_layout(file: TextIO) -> Layout:
     def column(i: int) -> Iterator[str]:
         return (cell for n in range(first, len(lines)) for cell in row(n)[i : i + 1])
 
-    first = _first_sample_row(cache(row), kinds)
+    first = _first_sample_row(row, kinds)
     above = tuple(line[: 64 * MAX_COLUMNS] for line in lines[:first])
-    shape = "." if "." in sample[0] else ""
-    names, clocks = _read_title(above, delimiter, tuple(kinds.items()), shape)
+    names, clocks = read_title(above, delimiter, tuple(kinds.items()), "." in sample[0])
     decimal = find_decimal((column(i) for i in kinds if kinds[i] == "number"), delimiter)
     texts = [i for i in range(width) if cells[i] and i not in kinds]
     return Layout(delimiter, decimal, first, width, kinds, texts, names, clocks, lines)
-
-
-@lru_cache(maxsize=16)  # the files of a folder mostly have the same headings
-def _read_title(
-    lines: tuple[str, ...], delimiter: str, kinds: tuple[tuple[int, str], ...], sample: str
-) -> tuple[dict[int, str], list[Clock]]:
-    names = find_names(list(lines), delimiter, dict(kinds), sample)
-    return names, stated_clocks(list(lines), delimiter)
 
 
 def _find_delimiter(sample: list[str], first_line: str) -> str:
@@ -95,17 +85,25 @@ def _has_decimal_commas(sample: list[str], first_line: str) -> bool:
     """Tell "-0,5" and "9,081", which are decimals, from "17,512", which may be two integers."""
     rows = [line.replace('"', "").split() for line in sample]
     words = [word for row in rows[:-1] or rows for word in row if "," in word]
-    if not all(cell_kind(word) for word in words):
+    if not all(map(cell_kind, words)):
         return False
-    signs = any(re.match(r"-0,|-?(0|[1-9]\d*+),0\d", word) for word in words)
-    alike = all(re.fullmatch(r"[^:]*,\d(\d*+[eE].*)?", word) for word in words)
-    one_name = "," not in first_line and re.search("[A-Za-z]", first_line)
-    offset = one_name and ":" not in sample[0] and len({w.partition(",")[0] for w in words}) < 4
-    spaced = len(rows[0]) > 1 and sum(bool(cell_kind(word)) for word in rows[0]) > 1
-    return bool(signs or alike or offset or spaced or len(words) < len(rows) - 2)
+    has_one_heading = "," not in first_line and re.search("[A-Za-z]", first_line)
+    return bool(
+        # No integer is written as -0, or with a leading zero.
+        any(re.match(r"-0,|-?(0|[1-9]\d*+),0\d", word) for word in words)
+        # Every number has one decimal, or an exponent.
+        or all(re.fullmatch(r"[^:]*,\d(\d*+[eE].*)?", word) for word in words)
+        # Under a single heading, the part before the comma hardly changes.
+        or (has_one_heading and ":" not in sample[0] and len({w.split(",")[0] for w in words}) < 4)
+        # Blanks separate the numbers, or several rows have no comma.
+        or sum(bool(cell_kind(word)) for word in rows[0]) > 1
+        or len(words) < len(rows) - 2
+    )
 
 
 def _first_sample_row(row: Callable[[int], list[str]], kinds: dict[int, str], top: int = 0) -> int:
+    """Return the first line, from `top` on, whose cells are of the `kinds` of the table's."""
+
     def fits(cells: list[str]) -> bool:
         filled = [i for i in kinds if cells[i]] if len(cells) > max(kinds) else []
         return bool(filled) and all(cell_kind(cells[i]) == kinds[i] for i in filled)
@@ -114,28 +112,31 @@ def _first_sample_row(row: Callable[[int], list[str]], kinds: dict[int, str], to
     if first is None:
         raise ValueError("No row holds a number in every column.")
     # One row of settings may stand under their names, and above the table's own headings.
-    below = next((row(n) for n in range(first + 1, first + 4) if any(row(n))), [])
+    below = next(filter(any, map(row, range(first + 1, first + 4))), [])
     headings = {cell for i, cell in enumerate(below) if i in kinds and cell and not cell_kind(cell)}
     if first > top and len(headings) == len(kinds) > 1:
         with suppress(ValueError):
             return _first_sample_row(row, kinds, first + 1)
-    # A data frame's default headings: 0, 1, 2 or, beside an index, a blank and 0.
-    counted = [str(i) for i in range(len(row(first)))]
+    # A data frame's default headings are 0, 1, 2 or, beside an index, a blank and 0.
+    cells = row(first)
+    counted = [str(i) for i in range(len(cells))]
     integers = (re.fullmatch(r"-?\d+", c) for n in range(first + 1, first + 10) for c in row(n))
-    if row(first) == ["", *counted[:-1]] or (
-        row(first) == counted and (len(counted) > 2 or not any(integers))
-    ):
+    if cells == ["", *counted[:-1]] or (cells == counted and (len(cells) > 2 or not any(integers))):
         return first + 1
-    # A row that starts like the others is a damaged sample, not a header.
-    lead = row(first)[min(kinds)]
-    digits = len(re.sub(r"^.*[.,]|^[^.,]*$", "", lead))
-    while first > top and len(row(first - 1)) == len(row(first)):
-        cell = row(first - 1)[min(kinds)]
-        kind = cell_kind(cell)
-        as_precise = digits > 1 and re.fullmatch(rf"[^#:=]*\d\W\d{{{digits}}}\W?", cell)
-        is_dirty = re.fullmatch(r"(\w+ )?[-+]?\d+(\W\d+)?", cell) and len(kinds) > 1
-        is_dirty = is_dirty and all(cell_kind(row(first - 1)[i]) for i in list(kinds)[1:])
-        if not (as_precise or is_dirty or kind == "number" or (kind and len(cell) == len(lead))):
-            break
+    while first > top and _is_damaged_sample(row(first - 1), cells, list(kinds)):
         first -= 1
     return first
+
+
+def _is_damaged_sample(cells: list[str], intact: list[str], columns: list[int]) -> bool:
+    """Tell whether a row above the first intact one starts like it, and so is no header."""
+    if len(cells) != len(intact):
+        return False
+    cell, usual = cells[columns[0]], intact[columns[0]]
+    if kind := cell_kind(cell):
+        return kind == "number" or len(cell) == len(usual)
+    n_decimals = len(re.sub(r"^.*[.,]|^[^.,]*$", "", usual))
+    is_as_precise = n_decimals > 1 and re.fullmatch(rf"[^#:=]*\d\W\d{{{n_decimals}}}\W?", cell)
+    is_among_numbers = len(columns) > 1 and all(cell_kind(cells[i]) for i in columns[1:])
+    has_number = re.fullmatch(r"(\w+ )?[-+]?\d+(\W\d+)?", cell)
+    return bool(is_as_precise or (is_among_numbers and has_number))

@@ -26,6 +26,7 @@ def read_lvm(path: Path) -> list[Column]:
             return read_text(path)  # saved without headers
         text = re.sub(_SPECIAL_BLOCK, "", file.read()).rstrip()
         text = re.sub(r"\n([\t,]?\n){2,}", r"\n\1", text)  # each blank line would be a segment
+        check_last_number(file)
     with parsing("a LabVIEW measurement file"):
         if re.match(r"[A-Za-z*]", text[text.rfind("\n") + 1 :]):
             raise ValueError("it ends inside a header")
@@ -37,13 +38,11 @@ def read_lvm(path: Path) -> list[Column]:
                 raise ValueError("a segment has fewer samples than it declares")
         joined = all(_follows(*pair) for pair in pairwise(segments))
         runs = [segments] if joined else [[segment] for segment in segments]
-        channels = [
+        return [
             channel
             for number, run in enumerate(runs, start=1)
             for channel in _channels(run, "" if joined else f"segment {number}/")
         ]
-    check_last_number(path)
-    return channels
 
 
 def _follows(earlier: dict[str, Any], later: dict[str, Any]) -> bool:

@@ -23,8 +23,8 @@ def read_text(path: Path) -> list[Column]:
     """Read delimited text."""
     with open_text(path) as file:
         layout = find_layout(file)
-        columns = _read_numbers(path, layout) or _read_cells(file, layout)
-    check_last_number(path)
+        columns = _read_clean(path, layout) or _read_cells(file, layout)
+        check_last_number(file)
     return columns
 
 
@@ -77,22 +77,29 @@ def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
     return {key.decode(errors="replace"): value.decode(errors="replace") for key, value in items}
 
 
-def _read_numbers(path: Path, layout: Layout) -> list[Column] | None:
-    """Read a table of nothing but finite numbers with Arrow, which is faster than pandas."""
-    if list(layout.kinds.values()) != ["number"] * layout.width:
+def _read_clean(path: Path, layout: Layout) -> list[Column] | None:
+    """Read a table that has no bad cell and no odd row with Arrow, which is faster than pandas."""
+    filled = sorted([*layout.kinds, *layout.texts])
+    if filled[-1] >= len(filled):  # a column between the others is blank
         return None
     csv = require("pyarrow.csv", "formats")
-    types = dict.fromkeys(map(str, range(layout.width)), "float64")
+    keys = [str(i) for i in range(layout.width)]
+    types = dict.fromkeys(keys, "null") | dict.fromkeys(keys[: len(filled)], "string")
+    for i, kind in layout.kinds.items():
+        if kind == "number":
+            types[keys[i]] = "float64"
+        elif re.search(r"\d{4}-\d\d-\d\d[ T]", layout.lines[layout.first]):
+            del types[keys[i]]  # Arrow reads ISO 8601 itself, with or without a zone
     with suppress(ValueError):
         table = csv.read_csv(
             str(path),
-            csv.ReadOptions(use_threads=False, skip_rows=layout.first, column_names=list(types)),
-            csv.ParseOptions(delimiter=layout.delimiter, quote_char=False),
-            csv.ConvertOptions(column_types=types, decimal_point=layout.decimal, null_values=[]),
+            csv.ReadOptions(use_threads=False, skip_rows=layout.first, column_names=keys),
+            csv.ParseOptions(delimiter=layout.delimiter),
+            csv.ConvertOptions(column_types=types, decimal_point=layout.decimal, null_values=[""]),
         )
-        columns = [_column(layout, i, cells.to_numpy()) for i, cells in enumerate(table)]
-        if all(np.isfinite(column.samples).all() for column in columns):
-            return columns
+        values = {i: _values(table[i].to_numpy(), i, layout) for i in filled}
+        if all(np.isfinite(values[i]).all() for i in layout.kinds):
+            return [_column(values[i], i, layout) for i in filled]
     return None
 
 
@@ -100,34 +107,30 @@ def _read_cells(file: TextIO, layout: Layout) -> list[Column]:
     """Read any table, and note the line of each column's first bad cell."""
     lines = layout.lines[max(layout.first - 1, 0) :][:100]
     widths = [len(split_line(line, layout.delimiter)) for line in lines]
-    table = _parse(file, layout, min(max(layout.width, *widths), 2 * MAX_COLUMNS) + 1)
+    cells = _parse(file, layout, min(max(layout.width, *widths), 2 * MAX_COLUMNS) + 1)
     # A column that is blank in most rows is a dead sensor or a slow one, and keeps its position.
     headed = [i for i, name in layout.names.items() if name and not names(name, "remark")]
-    numeric = {*layout.kinds, *(i for i in headed if i in table and i not in layout.texts)}
-    values = {i: _values(table[i], layout.kinds.get(i), layout.decimal) for i in numeric}
-    is_sample = _sample_rows(table, {i: values[i] for i in layout.kinds})
-    width = max(layout.width, len(layout.names), widths[0] if layout.first else 0)
-    for line in table.index[is_sample & table.iloc[:, width:].notna().any(axis=1)][:1]:
-        raise ValueError(f"Line {line} has more cells than the other rows.")
+    kept = sorted({*layout.kinds, *layout.texts, *headed}.intersection(range(len(cells))))
+    values = {i: _values(cells[i], i, layout) for i in kept}
+    rows = _sample_rows(cells, {i: values[i] for i in layout.kinds}, layout.first + 1)
+    for surplus in cells[max(layout.width, len(layout.names), widths[0] if layout.first else 0) :]:
+        for row in rows[(surplus == surplus)[rows]][:1]:
+            raise ValueError(f"Line {row + layout.first + 1} has more cells than the other rows.")
     columns = []
-    for i, cells in table.loc[is_sample, sorted([*numeric, *layout.texts])].items():
-        if i in layout.texts:
-            texts = cells.fillna("").astype(str).str.strip().to_numpy(object)
-            columns.append(_column(layout, i, texts, role="text"))
-            continue
-        column = _column(layout, i, values[i][is_sample])
-        is_bad = ~np.isfinite(column.samples)
-        for line, cell in cells[is_bad].head(1).astype(object).fillna("").items():
-            column.problem = cell_problem(f"Line {line}", str(cell), column.name)
-        if layout.kinds.get(i) == "timestamp":
-            columns.append(timestamp_column(column.samples, problem=column.problem))
-        elif i <= max(layout.kinds) or np.count_nonzero(~is_bad) > 1:  # or else it holds a setting
+    for i in kept:
+        column = _column(values[i][rows], i, layout)
+        bad_rows = rows[:0] if i in layout.texts else rows[~np.isfinite(column.samples)]
+        for row in bad_rows[:1]:
+            place, cell = f"Line {row + layout.first + 1}", _text(cells[i][row])
+            column.problem = cell_problem(place, cell, layout.names.get(i) or column.name)
+        # A single number to the right of the table is a setting.
+        if i <= max(layout.kinds) or len(rows) - len(bad_rows) > 1:
             columns.append(column)
     return columns
 
 
-def _parse(file: TextIO, layout: Layout, n_columns: int) -> Any:
-    """Return a DataFrame of the cells, whose index is the number of each line."""
+def _parse(file: TextIO, layout: Layout, n_columns: int) -> list[NDArray]:
+    """Return each column's cells as numbers or as text, with NaN for a blank one."""
     pandas = require("pandas", "formats")
     file.seek(0)
     for _ in range(layout.first):  # not skiprows, which would follow a stray quote in a title
@@ -151,34 +154,43 @@ def _parse(file: TextIO, layout: Layout, n_columns: int) -> Any:
         raise ValueError(f"The file is truncated or has a stray quote ({error}).") from error
     if not table.index.equals(pandas.RangeIndex(len(table))):  # surplus cells became an index
         raise ValueError(f"Line {layout.first + 1} has a stray quote, or more cells than others.")
-    table.index += layout.first + 1
-    return table
+    return [cells.to_numpy() for _, cells in table.items()]
 
 
-def _values(cells: Any, kind: str | None, decimal: str) -> NDArray[np.float64]:
-    if kind == "timestamp":
+def _values(cells: NDArray, i: int, layout: Layout) -> NDArray:
+    """Read the cells of column `i` as what the layout takes them for."""
+    if i in layout.texts:
+        return np.array([_text(cell) for cell in cells], object)
+    if layout.kinds.get(i) == "timestamp":
         return to_seconds(cells)
     if cells.dtype.kind in "fiu":
-        return cells.to_numpy(np.float64)
-    return np.array([to_float(str(cell), decimal) for cell in cells])
+        return cells.astype(np.float64, copy=False)
+    return np.array([to_float(str(cell), layout.decimal) for cell in cells])
 
 
-def _sample_rows(table: Any, values: dict[int, NDArray]) -> NDArray[np.bool_]:
-    """Mark the rows that are meant as samples: all but the blank ones and the closing remarks."""
-    is_sample = ~np.all(np.isnan(list(values.values())), axis=0)
+def _sample_rows(cells: list[NDArray], values: dict[int, NDArray], first_line: int) -> NDArray:
+    """Return the rows that are meant as samples: all but the blank ones and closing remarks."""
+    is_sample = ~np.all([np.isnan(own) for own in values.values()], axis=0)
     if not is_sample.any():
         raise ValueError("No row holds a number in every column.")
     *previous, last = np.flatnonzero(is_sample)[-2:]
-    if any(table[i].isna().iloc[last] and np.isfinite(values[i][previous]).any() for i in values):
-        raise ValueError(f"The file is truncated: its last row, line {table.index[last]}, is cut.")
-    for line, *cells in table.loc[~is_sample, list(values)].dropna(how="all").itertuples():
-        row, text = line - table.index[0], next(str(cell).strip() for cell in cells if cell == cell)
+    if any(not _text(cells[i][last]) and np.isfinite(values[i][previous]).any() for i in values):
+        raise ValueError(f"The file is truncated: its last row, line {first_line + last}, is cut.")
+    for row in np.flatnonzero(~is_sample):
+        text = next(filter(None, (_text(cells[i][row]) for i in values)), "")
         is_remark = re.search(r"[^\W\d_]{2}|^#|--|==|``", text) and not MISSING.fullmatch(text)
         is_sample[row] = bool(text) and not (is_remark and row > last)
-    return is_sample
+    return np.flatnonzero(is_sample)
 
 
-def _column(layout: Layout, i: int, samples: NDArray, **fields: Any) -> Column:
+def _text(cell: Any) -> str:
+    return str(cell).strip() if cell == cell else ""
+
+
+def _column(samples: NDArray, i: int, layout: Layout) -> Column:
+    if layout.kinds.get(i) == "timestamp":
+        return timestamp_column(samples)
     heading = layout.names.get(i)
-    name = heading or f"column {i + 1}"
-    return Column(name, samples, layout.clocks, bool(heading), in_table=True, **fields)
+    column = Column(heading or f"column {i + 1}", samples, layout.clocks, bool(heading))
+    column.in_table, column.role = True, "text" if i in layout.texts else None
+    return column

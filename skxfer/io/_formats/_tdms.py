@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from skxfer.io._columns import Column, as_column
 from skxfer.io._headings import axis_problem, time_unit, unit_field
 from skxfer.io._limits import LENGTH_SLACK
 
-_LOGGERS = ("nptdms.reader", "nptdms.tdms_segment", "nptdms.scaling")
 # The scales that npTDMS applies. For any other, it returns the raw counts.
 _SCALES = {"Linear", "Polynomial", "Table", "Add", "Subtract", "AdvancedAPI", "Strain"}
 _SCALES |= {"RTD", "Thermistor", "Thermocouple"}
@@ -51,13 +50,11 @@ def _silenced() -> Iterator[None]:
     def drop(record: logging.LogRecord) -> bool:
         return False
 
-    try:
-        for name in _LOGGERS:
+    with ExitStack() as stack:
+        for name in ("nptdms.reader", "nptdms.tdms_segment", "nptdms.scaling"):
             logging.getLogger(name).addFilter(drop)
+            stack.callback(logging.getLogger(name).removeFilter, drop)
         yield
-    finally:
-        for name in _LOGGERS:
-            logging.getLogger(name).removeFilter(drop)
 
 
 def _history(file: Any) -> dict[str, dict[int, dict[str, Any]]]:
@@ -110,11 +107,7 @@ def _column(channel: Any, history: dict[int, dict[str, Any]], above: list[Any]) 
 
 def _interruption(history: dict[int, dict[str, Any]], unit: float) -> str | None:
     """Find a change of rate or a gap. A start time that is merely repeated shows none."""
-    timed = [
-        (n, stated)
-        for n, stated in history.items()
-        if isinstance(stated.get("wf_increment"), float)
-    ]
+    timed = [(n, own) for n, own in history.items() if isinstance(own.get("wf_increment"), float)]
     for (n_earlier, earlier), (n, later) in pairwise(timed):
         step = earlier["wf_increment"] * unit
         if abs(later["wf_increment"] * unit - step) > 1e-6 * step:
