@@ -9,7 +9,7 @@ from skxfer._extras import require
 from skxfer.cli._input import Target, read_source
 from skxfer.cli._output import FAILED, FAULT, UNJUDGED, check_outputs, complain, write_whole
 from skxfer.datasets import load_cwru, simulate_domain, simulate_fleet
-from skxfer.diagnosis import Ranking, diagnose, rank_sources
+from skxfer.diagnosis import diagnose, rank_sources
 from skxfer.report import to_csv, to_html, to_json, to_text
 
 
@@ -23,9 +23,8 @@ class _Outcome:
 
 def run(options: Namespace) -> int:
     """Do the work, write the files, print the result, and return the exit status."""
-    outputs = {
-        kind: path for kind in ("json", "csv", "report") if (path := vars(options).get(kind))
-    }
+    given = vars(options)  # not every command has every option
+    outputs = {kind: given[kind] for kind in ("json", "csv", "report") if given.get(kind)}
     check_outputs(list(outputs.values()))
     if "report" in outputs:
         require("matplotlib", "plot")
@@ -36,7 +35,7 @@ def run(options: Namespace) -> int:
     print(textwrap.fill(outcome.title, 100), text, sep="\n\n", flush=True)
     for error in outcome.unreadable.values():
         complain("error", error)
-    machines = outcome.result.machines if vars(options).get("fail_on_fault") else []
+    machines = outcome.result.machines if given.get("fail_on_fault") else []
     statuses = {machine.status for machine in machines}
     if "alarm" in statuses:
         return FAULT
@@ -91,5 +90,5 @@ def _rank(options: Namespace) -> _Outcome:
     sources = {spec: read_source(spec, options) for spec in options.sources}
     target = Target(options, sources.values())
     with target.reading() as (recordings, n_jobs):
-        ranking: Ranking = rank_sources(sources, recordings, n_jobs=n_jobs, on_error=target.skip)
+        ranking = rank_sources(sources, recordings, n_jobs=n_jobs, on_error=target.skip)
     return _Outcome(f"Sources for {options.target}, best first", ranking, {}, target.unreadable)

@@ -2,10 +2,10 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
@@ -41,9 +41,7 @@ def write_whole(contents: Mapping[Path, str]) -> None:
         for path, text in contents.items():
             with located(path):
                 place = path.resolve()
-                folder = stack.enter_context(
-                    tempfile.TemporaryDirectory(dir=place.parent, prefix=".")
-                )
+                folder = stack.enter_context(TemporaryDirectory(dir=place.parent, prefix="."))
                 draft = Path(folder, "draft")
                 draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
                 if place.exists():

@@ -15,12 +15,30 @@ A source or a target is any of:
 If some target recordings have a label, they are used in the fit: those in MACHINE/normal/ are that
 machine's baseline. If all have one, the labels are only shown beside the verdicts."""
 
-_CHANNEL = "or a position from 0, several joined by +, or all"
 _BEARING = (
     "a designation, 'OUTER INNER BALL CAGE', or 'balls=9 [ball_diameter=D pitch_diameter=D]'; "
     "several as in 'DE: 6205; NDE: 6203'"
 )
-_FORCING = "the orders of the sound machine, as in 'gear mesh=23; vanes=5'"
+_FORCING = "the orders of the healthy machine, as in 'gear mesh=23; vanes=5'"
+_CHANNEL = "or a position from 0, several joined by +, or all"
+
+
+def _channel(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text
+
+
+# Like --rate, each of these has a twin for the target, such as --target-rpm.
+_FACTS: dict[str, dict] = {
+    "rpm": {"type": float, "metavar": "RPM", "help": "shaft speed"},
+    "channel": {"type": _channel, "metavar": "NAME", "help": _CHANNEL},
+    "speed-channel": {"type": _channel, "metavar": "NAME", "help": "gives the rpm"},
+    "tachometer-channel": {"type": _channel, "metavar": "NAME", "help": "gives the rpm"},
+    "pulses": {"type": float, "metavar": "N", "help": "a revolution; default: 1"},
+    "unit": {"choices": ("g", "m/s2", "mm/s", "in/s")},
+    "bearing": {"action": "append", "metavar": "TEXT", "help": _BEARING},
+    "forcing-orders": {"action": "append", "metavar": "TEXT", "help": _FORCING},
+    "machine": {"metavar": "NAME", "help": "its healthy recordings are its baseline"},
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,23 +86,8 @@ def build_parser() -> argparse.ArgumentParser:
         facts = command.add_argument_group("facts that the files lack")
         for prefix, whose in (("", "both sides"), ("target-", "the target, if it differs")):
             facts.add_argument(f"--{prefix}rate", type=float, metavar="HZ", help=f"for {whose}")
-            facts.add_argument(f"--{prefix}rpm", type=float, metavar="RPM", help="shaft speed")
-            facts.add_argument(f"--{prefix}channel", type=_channel, metavar="NAME", help=_CHANNEL)
-            for kind in ("speed", "tachometer"):
-                facts.add_argument(
-                    f"--{prefix}{kind}-channel", type=_channel, metavar="NAME", help="gives the rpm"
-                )
-            facts.add_argument(
-                f"--{prefix}pulses", type=float, metavar="N", help="a revolution; default: 1"
-            )
-            facts.add_argument(f"--{prefix}unit", choices=("g", "m/s2", "mm/s", "in/s"))
-            facts.add_argument(f"--{prefix}bearing", action="append", metavar="TEXT", help=_BEARING)
-            facts.add_argument(
-                f"--{prefix}forcing-orders", action="append", metavar="TEXT", help=_FORCING
-            )
-            facts.add_argument(
-                f"--{prefix}machine", metavar="NAME", help="its healthy recordings are its baseline"
-            )
+            for name, settings in _FACTS.items():
+                facts.add_argument(f"--{prefix}{name}", **settings)
         facts.add_argument("--bearings", type=Path, metavar="FILE", help="your table of bearings")
         facts.add_argument("--iso-group", type=int, choices=(1, 2), help="in ISO 20816-3")
         facts.add_argument("--support", choices=("rigid", "flexible"), help="in ISO 20816-3")
@@ -102,7 +105,3 @@ def build_parser() -> argparse.ArgumentParser:
         if command is not rank:
             outputs.add_argument("--report", type=Path, metavar="FILE", help="an HTML page")
     return parser
-
-
-def _channel(text: str) -> str | int:
-    return int(text) if text.isdecimal() else text

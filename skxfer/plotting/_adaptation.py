@@ -38,6 +38,7 @@ class AdaptationDisplay(Display):
     labels: NDArray
     is_target: NDArray
     is_wrong: NDArray | None = None
+    _n_panels = 2
 
     @classmethod
     def from_estimator(
@@ -88,17 +89,11 @@ class AdaptationDisplay(Display):
         labels = np.array(labels.tolist())
         return cls(_plane(X), _plane(model.transform(X)), labels, is_target, is_wrong).plot(ax)
 
-    def _n_panels(self) -> int:
-        return 2
-
     def _draw(self, *axes: Any) -> None:
-        for ax, points, when in zip(
-            axes, (self.before, self.after), ("Before", "After"), strict=True
-        ):
+        for ax, points, when in (axes[0], self.before, "Before"), (axes[1], self.after, "After"):
             for label, colour in zip(np.unique(self.labels), cycle(COLOURS)):
-                source, target = (
-                    points[(self.labels == label) & (self.is_target == t)] for t in (0, 1)
-                )
+                is_own = self.labels == label
+                source, target = (points[is_own & (self.is_target == side)] for side in (0, 1))
                 ax.scatter(*source.T, s=110, edgecolor=colour, facecolor="none", label=plain(label))
                 ax.scatter(*target.T, s=22, color=colour, marker="x", linewidth=1, zorder=3)
             ax.set(title=f"{when} adaptation", xlabel="Component 1", ylabel="Component 2")
@@ -129,8 +124,8 @@ class ConvergenceDisplay(Display):
         """Plot a fitted classifier, or a Pipeline that ends in one."""
         return cls(_classifier(estimator).history_).plot(ax)
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), passes = axes, np.arange(len(self.history["mmd"])) + 1
+    def _draw(self, ax: Any) -> None:
+        passes = np.arange(len(self.history["mmd"])) + 1
         names = {"changed": "share of labels changed", "balance": "balance μ", "mmd": "MMD left"}
         for (key, name), colour, marker in zip(names.items(), COLOURS, "os^", strict=False):
             ax.plot(passes, self.history[key], marker=marker, color=colour, label=name)
@@ -168,7 +163,8 @@ class SearchDisplay(Display):
         values = {name: [candidate.get(name) for candidate in results["params"]] for name in names}
         return cls(values, results[key]).plot(ax)
 
-    def _n_panels(self) -> int:
+    @property
+    def _n_panels(self) -> int:  # type: ignore[override]
         return len(self.values)
 
     def _draw(self, *axes: Any) -> None:

@@ -24,6 +24,8 @@ class Display:
         The figure of those axes.
     """
 
+    _n_panels = 1
+
     def plot(self, ax: Any = None) -> Self:
         """Draw the plot.
 
@@ -37,7 +39,7 @@ class Display:
         self
             With ``ax_`` and ``figure_``.
         """
-        count = self._n_panels()
+        count = self._n_panels
         if ax is None:
             size = (7, 3.2) if count == 1 else (4.2 * count, 3.6)
             pyplot = require("matplotlib.pyplot", "plot")
@@ -51,10 +53,8 @@ class Display:
         self.ax_, self.figure_ = axes[0] if count == 1 else axes, axes[0].figure
         return self
 
-    def _n_panels(self) -> int:
-        return 1
-
-    def _draw(self, *axes: Any) -> None:
+    def _draw(self, *axes: Any, **_: Any) -> None:
+        """Draw on one Axes for each panel."""
         raise NotImplementedError
 
 

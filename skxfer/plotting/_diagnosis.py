@@ -36,8 +36,8 @@ class WaveformDisplay(Display):
 
     verdict: Verdict
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), segment = axes, self.verdict.measurement
+    def _draw(self, ax: Any) -> None:
+        segment = self.verdict.measurement
         seconds, lowest, highest = segment.waveform.T
         ax.fill_between(segment.start + seconds, lowest, highest, color="0.2", linewidth=0.6)
         unit = (self.verdict.unit or "As in the file").replace("s2", "s²")
@@ -60,8 +60,8 @@ class SpectrumDisplay(Display):
     verdict: Verdict
     channel: int = 0
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), verdict, segment = axes, self.verdict, self.verdict.measurement
+    def _draw(self, ax: Any) -> None:
+        verdict, segment = self.verdict, self.verdict.measurement
         speed = (verdict.rpm or 0) / 60
         # From below the shaft speed, but from no frequency that the segment is too short to show
         lowest = min(max(4 / segment.duration, min(speed / 3, 10)), segment.edges[-1] / 4)
@@ -80,9 +80,7 @@ class SpectrumDisplay(Display):
                 ax.text(order * speed, 1, f" {order}×", transform=ax.get_xaxis_transform(), **_TAG)
         ticks = np.outer(10.0 ** np.arange(-1, 6), [1, 2, 5]).ravel()
         ticks = ticks[(ticks >= lowest) & (ticks <= middles[-1])]
-        ax.set_xticks(
-            ticks, [f"{tick:g}" if tick < 1000 else f"{tick / 1000:g}k" for tick in ticks]
-        )
+        ax.set_xticks(ticks, [f"{hz:g}" if hz < 1000 else f"{hz / 1000:g}k" for hz in ticks])
         ax.minorticks_off()
         unit = verdict.units[self.channel]
         ax.set_ylabel(f"dB re 1 {_REFERENCES[unit]}" if unit else "dB")
@@ -107,8 +105,8 @@ class VelocitySpectrumDisplay(Display):
     verdict: Verdict
     channel: int = 0
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), verdict, segment = axes, self.verdict, self.verdict.measurement
+    def _draw(self, ax: Any) -> None:
+        verdict, segment = self.verdict, self.verdict.measurement
         if not (unit := verdict.units[self.channel]):
             raise ValueError(f"Channel {self.channel} of {verdict.name} has no unit.")
         if self.channel in verdict.baselines:
@@ -153,36 +151,27 @@ class TrendDisplay(Display):
     machine: MachineState
     quantity: str = "severity"
 
-    def _draw(self, *axes: Any) -> None:
+    def _draw(self, ax: Any) -> None:
         check_option("quantity", self.quantity, ("severity", "velocity"))
-        (ax,), machine, is_velocity = axes, self.machine, self.quantity == "velocity"
-        heights = {v: self._height(v) for v in machine.history if v.time is not None}
-        if not (heights := {v: height for v, height in heights.items() if height is not None}):
-            raise ValueError(
-                f"A trend needs recordings that have a time{' and a unit' * is_velocity}."
-            )
+        machine, is_velocity = self.machine, self.quantity == "velocity"
+        timed = (verdict for verdict in machine.history if verdict.time is not None)
+        heights = {v: height for v in timed if (height := self._height(v)) is not None}
+        if not heights:
+            lacking = "a time and a unit" if is_velocity else "a time"
+            raise ValueError(f"A trend needs recordings that have {lacking}.")
 
-        def draw(verdicts: list[Verdict], *style: str, **options: Any) -> None:
+        def draw(verdicts: list[Verdict], style: str, **options: Any) -> None:
             if verdicts:
-                ax.plot(
-                    [v.time for v in verdicts], [heights[v] for v in verdicts], *style, **options
-                )
+                ax.plot([v.time for v in verdicts], [*map(heights.get, verdicts)], style, **options)
 
         points = machine.points or [machine]
-        for point, colour in zip(points, cycle(COLOURS), strict=False):
-            style = (
-                {"color": colour, "label": plain(point.point)}
-                if len(points) > 1
-                else {"color": "0.6"}
-            )
-            draw(
-                [v for v in point.history if v in heights and v.status != "unjudged"], lw=1, **style
-            )
+        for point, colour in zip(points, cycle(COLOURS if len(points) > 1 else ["0.6"])):
+            judged = [v for v in point.history if v in heights and v.status != "unjudged"]
+            draw(judged, "-", color=colour, lw=1, label=plain(point.point) * (len(points) > 1))
         size = 4 if len(heights) < 60 else 2.5
         for name, (colour, marker) in _STATES.items():
-            draw(
-                [v for v in heights if _state(v) == name], marker, color=colour, ms=size, label=name
-            )
+            verdicts = [verdict for verdict in heights if _state(verdict) == name]
+            draw(verdicts, marker, color=colour, markersize=size, label=name)
         if machine.since is not None:
             ax.axvline(machine.since, color=COLOURS[1], linestyle=":", linewidth=1)
         iso_class = next((v.iso_class for v in reversed(heights) if v.iso_class), None)

@@ -43,6 +43,7 @@ class FilterDisplay(Display):
     index: NDArray
     mask: NDArray
     unit: str
+    _n_panels = 2
 
     @classmethod
     def from_estimator(
@@ -65,26 +66,17 @@ class FilterDisplay(Display):
         unit = "Hz" if sampling_rate else "cycles a sample"
         return cls(spectrum.frequencies_, before, after, index, estimator.mask_, unit).plot(ax)
 
-    def _n_panels(self) -> int:
-        return 2
-
-    def _draw(self, *axes: Any) -> None:
-        left, right = axes
+    def _draw(self, left: Any, right: Any) -> None:
         left.plot(self.frequencies, self.before, color="0.7", label="before")
         left.plot(self.frequencies, self.after, color=COLOURS[0], linewidth=1, label="after")
         left.set(ylabel="Mean amplitude", title="Spectrum")
         width = self.frequencies[-1] / len(self.mask)
         middles = (np.arange(len(self.mask)) + 0.5) * width
-        for chosen, colour, name in (
-            (self.mask, COLOURS[0], "kept"),
-            (~self.mask, "0.7", "removed"),
-        ):
-            if chosen.any():
-                right.bar(
-                    middles[chosen], self.index[chosen], 0.9 * width, color=colour, label=name
-                )
+        for bands, colour, name in (self.mask, COLOURS[0], "kept"), (~self.mask, "0.7", "removed"):
+            if bands.any():
+                right.bar(middles[bands], self.index[bands], 0.9 * width, color=colour, label=name)
         right.set(ylabel="Highest distinction index", title="Bands")
-        for ax in axes:
+        for ax in (left, right):
             ax.set(xlabel=f"Frequency ({self.unit})", xlim=(0, self.frequencies[-1]))
             ax.legend(frameon=False)
 
@@ -111,18 +103,16 @@ class EnvelopeDisplay(Display):
         """Plot a recording, at its measured speed."""
         return cls(envelope_evidence(recording)).plot(ax)
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), evidence = axes, self.evidence
+    def _draw(self, ax: Any) -> None:
+        evidence = self.evidence
         speed = (evidence.rpm or 60) / 60  # so that without one, an order is 1 Hz
         places, families = evidence.frequencies / speed, self._families()
         highest = places[-1]
         if evidence.rpm:
             orders = [own.frequency / speed for own in families if own.depth > own.limit]
             orders += [max(own.inner, own.ball) for own in evidence.bearings.values()] or [6.0]
-            others = [
-                *evidence.forcing_orders.values(),
-                *(own.frequency / speed for own in families),
-            ]
+            others = [own.frequency / speed for own in families]
+            others += evidence.forcing_orders.values()
             highest = min(highest, max(3.3 * max(orders), 1.15 * max(others, default=0)))
         shown = (places > 0.2) & (places <= highest)
         decibels = 10 * np.log10(np.maximum(evidence.ratio[shown], 1e-3))
@@ -139,7 +129,8 @@ class EnvelopeDisplay(Display):
             self._mark_stated(ax)
         if ax.get_legend_handles_labels()[0]:
             place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "borderaxespad": 0}
-            place["bbox_transform"] = ax.transAxes + _points_down(ax, 34)
+            offset_copy = require("matplotlib.transforms", "plot").offset_copy
+            place["bbox_transform"] = offset_copy(ax.transAxes, ax.figure, y=-34, units="points")
             columns = int(ax.bbox.width / ax.figure.dpi / 2.2) or 1
             ax.legend(**place, ncols=columns, frameon=False, fontsize="small", columnspacing=1)
 
@@ -158,39 +149,31 @@ class EnvelopeDisplay(Display):
         colour = _PARTS.get(family.cause, COLOURS[4 if family.cause == "unknown" else 5])
         name = f"{plain(family.owner)} {_CAUSES.get(family.cause, family.cause)}".strip()
         name += f" {order:.2f}× ({family.frequency:,.1f} Hz)" if machine else f" {order:,.1f} Hz"
-        height = ax.get_ylim()[1]
+
+        def mark_at_top(orders: NDArray, share: float, marker: str, **style: Any) -> None:
+            heights = np.full(len(orders), share * ax.get_ylim()[1])
+            ax.plot(orders, heights, marker, color=colour, markersize=4, **style)
+
         if family.depth <= family.limit:
-            style = {"color": colour, "fillstyle": "none", "markersize": 4, "label": name}
-            ax.plot(harmonics, np.full(len(harmonics), 0.92 * height), "o", **style)
+            mark_at_top(harmonics, 0.92, "o", fillstyle="none", label=name)
             return
         _mark(ax, harmonics, name, colour, "-", 2)
-        if machine and family.signature and family.signature.sidebands:
-            steps = {
-                owner: hertz for owner, hertz, _ in machine.frequencies(family.signature.sidebands)
-            }
-            spacing = steps.get(family.owner, machine.speed) / speed
-            sides = np.add.outer(harmonics[:3], spacing * np.array([-2, -1, 1, 2])).ravel()
-            style = {
-                "color": colour,
-                "markersize": 4,
-                "label": f"sidebands would lie at ±{spacing:.3g}×",
-            }
-            ax.plot(sides, np.full(len(sides), 0.97 * height), "v", **style)
+        if machine and family.signature and (source := family.signature.sidebands):
+            hertz_of = {owner: hertz for owner, hertz, _ in machine.frequencies(source)}
+            spacing = hertz_of.get(family.owner, machine.speed) / speed
+            sidebands = np.add.outer(harmonics[:3], spacing * np.array([-2, -1, 1, 2])).ravel()
+            mark_at_top(sidebands, 0.97, "v", label=f"sidebands would lie at ±{spacing:.3g}×")
 
     def _mark_stated(self, ax: Any) -> None:
         """Mark three harmonics of a single bearing. Several would fill the plot with them."""
-        bearings = self.evidence.bearings
-        for (name, bearing), style in zip(bearings.items(), cycle([":", "--", "-."]), strict=False):
+        bearings, forcing = self.evidence.bearings, self.evidence.forcing_orders
+        for (name, bearing), style in zip(bearings.items(), cycle([":", "--", "-."])):
             for part, colour in _PARTS.items():
-                order, count = (
-                    getattr(bearing, part),
-                    1 if len(bearings) > 1 or part == "cage" else 3,
-                )
+                order = getattr(bearing, part)
+                multiples = [1] if len(bearings) > 1 or part == "cage" else [1, 2, 3]
                 label = f"{plain(name)} {part} {order:.2f}×, stated".strip()
-                _mark(ax, order * np.arange(1, count + 1), label, colour, style, 1)
-        for (name, order), colour in zip(
-            self.evidence.forcing_orders.items(), cycle(COLOURS[7:]), strict=False
-        ):
+                _mark(ax, order * np.array(multiples), label, colour, style, 1)
+        for (name, order), colour in zip(forcing.items(), cycle(COLOURS[7:])):
             _mark(ax, np.array([order]), f"{plain(name)} {order:g}×, stated", colour, "--", 1)
 
 
@@ -198,8 +181,3 @@ def _mark(ax: Any, orders: NDArray, name: str, colour: str, style: str, width: f
     for index, order in enumerate(orders):
         label = None if index else name
         ax.axvline(order, color=colour, linestyle=style, linewidth=width, alpha=0.7, label=label)
-
-
-def _points_down(ax: Any, points: float) -> Any:
-    shift = require("matplotlib.transforms", "plot").ScaledTranslation
-    return shift(0, -points / 72, ax.figure.dpi_scale_trans)

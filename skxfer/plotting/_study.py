@@ -29,6 +29,7 @@ class CrossDomainDisplay(Display):
     sources: NDArray
     targets: NDArray
     metric: str = "score"
+    _n_panels = 2
 
     @classmethod
     def from_results(
@@ -47,9 +48,6 @@ class CrossDomainDisplay(Display):
         unadapted[rows, columns] = results[f"unadapted_{metric}"]
         adapted[rows, columns] = results[f"test_{metric}"]
         return cls(unadapted, adapted, sources, targets, metric).plot(ax)
-
-    def _n_panels(self) -> int:
-        return 2
 
     def _draw(self, *axes: Any) -> None:
         panels = {"Without adaptation": self.unadapted, "With adaptation": self.adapted}

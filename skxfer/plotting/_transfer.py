@@ -23,22 +23,18 @@ class ComponentsDisplay(Display):
     """
 
     components: SharedComponents
+    _n_panels = 2
 
     @classmethod
     def from_domains(cls, X_source: ArrayLike, X_target: ArrayLike, *, ax: Any = None) -> Self:
         """Find the components of two domains, and plot them on two axes."""
         return cls(shared_components(X_source, X_target)).plot(ax)
 
-    def _n_panels(self) -> int:
-        return 2
-
-    def _draw(self, *axes: Any) -> None:
-        (left, right), shared = axes, self.components
+    def _draw(self, left: Any, right: Any) -> None:
+        shared = self.components
         counts = np.arange(len(shared.cumulative_variance)) + 1
         left.plot(counts, shared.cumulative_variance, "o-", color=COLOURS[0])
-        left.axhline(
-            shared.kept_variance, color="0.6", linestyle="--", label=f"{shared.kept_variance:.0%}"
-        )
+        left.axhline(shared.kept_variance, c="0.6", ls="--", label=f"{shared.kept_variance:.0%}")
         left.set(xlabel="Sparse components", ylabel="Share of their variance", xticks=counts)
         left.set(ylim=(0, 1.05), title=f"{shared.n_kept} kept")
         for name, colour, marker in zip(("source", "target"), COLOURS, "ox", strict=False):
@@ -66,8 +62,8 @@ class RankingDisplay(Display):
         """Plot the result of :func:`~skxfer.rank_sources`."""
         return cls(ranking).plot(ax)
 
-    def _draw(self, *axes: Any) -> None:
-        (ax,), places = axes, -np.arange(len(self.ranking))
+    def _draw(self, ax: Any) -> None:
+        places = -np.arange(len(self.ranking))
         csm, htm, low, high = np.array([(t.csm, t.htm, t.low, t.high) for t in self.ranking]).T
         ax.barh(places, csm / 2, color=COLOURS[0], label="shift (CSM)")
         ax.barh(places, htm - csm / 2, left=csm / 2, color=COLOURS[4], label="missing class (DSM)")

@@ -6,7 +6,6 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
-from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
@@ -15,8 +14,6 @@ import numpy as np
 from skxfer._seal import BLANK_SEAL, seal
 from skxfer.diagnosis import Diagnosis, MachineState, Ranking, Transfer, Verdict
 from skxfer.report import _words as words
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def to_json(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | None = None) -> str:
@@ -75,13 +72,11 @@ def to_csv(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | No
             dict.fromkeys(rows[0]) | {"name": name, "status": "unreadable", "reason": str(error)}
             for name, error in (unreadable or {}).items()
         ]
-    rows = [row | {"written_by": BLANK_SEAL} for row in rows]
     out = io.StringIO()
     # All text is quoted, or a spreadsheet that splits at semicolons would start a cell in it.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(
-        [rows[0], *([_as_text(_plain(cell)) for cell in row.values()] for row in rows)]
-    )
+    writer.writerow([*rows[0], "written_by"])
+    writer.writerows([*map(_as_text, _plain(row).values()), BLANK_SEAL] for row in rows)
     return seal(out.getvalue())
 
 
@@ -97,13 +92,9 @@ def _rows(result: Diagnosis) -> list[dict[str, Any]]:
             "machine_status": machine.status,
             "is_overdue": point.is_overdue,
         }
-        facts = {
-            "channels": "+".join(words.channel_names(verdict)),
-            "bearings": words.bearings(verdict),
-        }
-        rows.append(
-            _verdict(verdict) | facts | (dict.fromkeys(states) if machine.name is None else states)
-        )
+        channels = "+".join(words.channel_names(verdict))
+        row = _verdict(verdict) | {"channels": channels, "bearings": words.bearings(verdict)}
+        rows.append(row | (dict.fromkeys(states) if machine.name is None else states))
     return rows
 
 
@@ -117,7 +108,7 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         "given_label": verdict.given_label,
         "is_anchor": verdict.is_anchor,
         "machine": verdict.machine,
-        "time": _moment(verdict.time),
+        "time": verdict.time,
         "status": verdict.status,
         "is_doubtful": verdict.is_doubtful,
         "severity": _rounded(verdict.severity),
@@ -136,7 +127,7 @@ def _machine(machine: MachineState) -> dict[str, Any]:
         "label": machine.label,
         "status": machine.status,
         "severity": _rounded(machine.severity),
-        "since": _moment(machine.since),
+        "since": machine.since,
         "trend": machine.trend,
         "slope": _rounded(machine.slope),
         "reason": machine.reason,
@@ -150,10 +141,6 @@ def _machine(machine: MachineState) -> dict[str, Any]:
 
 def _rounded(figure: float | None, digits: int = 2) -> float | None:
     return None if figure is None else round(float(figure), digits)
-
-
-def _moment(time: datetime | None) -> str | None:
-    return None if time is None else time.isoformat(" ")
 
 
 def _details(verdict: Verdict) -> dict[str, Any]:
@@ -176,7 +163,7 @@ def _transfer(transfer: Transfer) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """Reduce a value to what strict JSON holds. A number that is not finite becomes None."""
+    """Reduce a value to what strict JSON holds. A time becomes text, and NaN becomes None."""
     value = words.label(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
     if isinstance(value, dict):
         return {str(key): _plain(own) for key, own in value.items()}
@@ -188,6 +175,5 @@ def _plain(value: Any) -> Any:
 
 
 def _as_text(cell: Any) -> Any:
-    return (
-        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
-    )
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

@@ -70,14 +70,11 @@ def picture(plot: Plot) -> str:
     total = height + above + below
     figure.set_figheight(total)
     ax.set_position((0.125, below / total, 0.84, height / total))
-    canvas, image = (
-        require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure),
-        io.BytesIO(),
-    )
+    canvas = require("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
     canvas.draw()
     pixels = require("PIL.Image", "plot").fromarray(np.asarray(canvas.buffer_rgba())[..., :3])
     # A palette halves the size.
-    pixels.quantize(64, method=2).save(image, "webp", lossless=True, method=1)
+    pixels.quantize(64, method=2).save(image := io.BytesIO(), "webp", lossless=True, method=1)
     return "data:image/webp;base64," + base64.b64encode(image.getvalue()).decode()
 
 
