@@ -104,7 +104,7 @@ def _warn_of_baselines(machines: set[Folders]) -> None:
     inner = (parts for parts in machines if parts and parts[:-1] in machines)
     if found := ["/".join(parts) for parts in inner if folded(parts[-1]) in _LIKE_BASELINES]:
         warnings.warn(
-            f"Each of {listing(sorted(found))} is taken for a machine of its own. If it holds the "
+            f"These folders are taken for machines: {listing(sorted(found))}. If one holds the "
             "baseline of the recordings beside it, rename it to 'normal'.",
             stacklevel=2,
         )

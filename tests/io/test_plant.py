@@ -195,7 +195,7 @@ def test_folders_are_conditions_machines_or_dates(folder, labels, layout):
 
 @pytest.mark.parametrize("machine", ["", "fan/"])
 def test_a_baseline_that_becomes_a_machine_is_pointed_out(folder, machine):
-    with pytest.warns(UserWarning, match=f"'{machine}0' is taken for a machine"):
+    with pytest.warns(UserWarning, match=f"taken for machines: '{machine}0'"):
         read_recordings(folder(f"{machine}0/a.csv", f"{machine}b.csv"), labels=[])
 
 
