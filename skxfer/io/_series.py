@@ -21,27 +21,28 @@ def split_long_table(table: list[Column]) -> list[list[Column]]:
 
 def _split(table: list[Column], path: list[str]) -> list[list[Column]]:
     """Split by one column after another. `path` holds the values that were split by so far."""
-    if path:  # a second name of the series, such as its number, is no channel
-        table = [c for c in table if not (c.is_named("series") and len(set(c.samples)) == 1)]
     channels = [column for column in table if column.role == "channel"]
     by_heading = sorted(table, key=lambda column: not column.is_named("series"))
     keys = (column for column in by_heading if channels != [column] and _is_key(column, table))
     if key := next(keys, None):
         values = key.samples if key.role == "text" else key.samples.astype(int)
-        # The whole table's row number means nothing within a series.
-        numbers = [c for c in table if c.role == "index" and (np.diff(c.samples) == 1).all()]
-        kept = [column for column in table if column not in (key, *numbers)]
-        return [
-            series
-            for value in dict.fromkeys(values)
-            for series in _split([_part(c, values == value) for c in kept], [*path, str(value)])
-        ]
+        kept = [c for c in table if c is not key and not _is_spent(c, values)]
+        masks = ((str(value), values == value) for value in dict.fromkeys(values))
+        parts = (_split([_part(c, rows) for c in kept], [*path, name]) for name, rows in masks)
+        return [series for part in parts for series in part]
     unit = next((c.samples[0] for c in table if c.role == "text" and c.is_named("unit")), None)
     for channel in channels if path else ():
         own = [channel.name.removeprefix(channel.group)] if len(channels) > 1 else []
         channel.unit = unit or channel.unit or split_unit(channel.heading)[1]
         channel.name, channel.has_heading = channel.group + "/".join(path + own), True
     return [table]
+
+
+def _is_spent(column: Column, series: NDArray) -> bool:
+    """Tell whether a column says nothing within a series, as its name or the table's row number."""
+    if column.is_named("series"):
+        return len(set(zip(series, column.samples, strict=True))) == len(set(series))
+    return column.role == "index" and bool((np.diff(column.samples) == 1).all())
 
 
 def _part(column: Column, rows: NDArray[np.bool_]) -> Column:

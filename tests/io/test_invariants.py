@@ -134,6 +134,11 @@ def test_a_long_table_may_name_its_series_in_two_columns(table, x):
     assert check(path, x[601::2], channel="b/y").channel_names == ("b/y",)
 
 
+def test_a_dead_series_keeps_its_position(table, x):
+    path = table(axis=np.repeat(["x", "y"], N), signal=np.r_[np.zeros(N), x])
+    check(path, x, channel=1, sampling_rate=1000)
+
+
 def test_series_that_nothing_names_are_refused(table, x):
     for names in ([0, 1, 2], ["x", "y", "z"]):
         path = table(time=np.repeat(T[:400], 3), k=np.tile(names, 400), value=x)
