@@ -5,6 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+from skxfer._sensors import QUANTITIES
+
 _SIDES = """\
 A source or a target is any of:
   a folder      its subfolders' names are conditions, such as normal, machines or points
@@ -34,7 +36,7 @@ _FACTS: dict[str, dict] = {
     "speed-channel": {"type": _channel, "metavar": "NAME", "help": "gives the rpm"},
     "tachometer-channel": {"type": _channel, "metavar": "NAME", "help": "gives the rpm"},
     "pulses": {"type": float, "metavar": "N", "help": "a revolution; default: 1"},
-    "unit": {"choices": ("g", "m/s2", "mm/s", "in/s")},
+    "unit": {"choices": list(QUANTITIES)},
     "bearing": {"action": "append", "metavar": "TEXT", "help": _BEARING},
     "forcing-orders": {"action": "append", "metavar": "TEXT", "help": _FORCING},
     "machine": {"metavar": "NAME", "help": "its healthy recordings are its baseline"},

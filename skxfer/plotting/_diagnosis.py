@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from skxfer._extras import require
+from skxfer._sensors import QUANTITIES
 from skxfer._validation import check_option
 from skxfer.diagnosis import MachineState, Verdict
 from skxfer.plotting._base import COLOURS, Display, plain
 from skxfer.signal import iso_limits
 
-_REFERENCES = {"g": "mm/s²", "m/s2": "mm/s²", "mm/s": "mm/s", "in/s": "mm/s"}
+_REFERENCES = {"acceleration": "mm/s²", "velocity": "mm/s"}
 _STATES = {
     "baseline": ("0.5", "s"),
     "healthy": (COLOURS[2], "o"),
@@ -83,7 +84,7 @@ class SpectrumDisplay(Display):
         ax.set_xticks(ticks, [f"{hz:g}" if hz < 1000 else f"{hz / 1000:g}k" for hz in ticks])
         ax.minorticks_off()
         unit = verdict.units[self.channel]
-        ax.set_ylabel(f"dB re 1 {_REFERENCES[unit]}" if unit else "dB")
+        ax.set_ylabel(f"dB re 1 {_REFERENCES[QUANTITIES[unit]]}" if unit else "dB")
         ax.legend(**_ABOVE, ncols=2, fontsize="small")
 
 
