@@ -143,7 +143,7 @@ def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
     """Group short recordings, which are measured faster together."""
     batch: list[Recording] = []
     for recording in recordings:
-        if len(batch) == 15 or sum(own.signal.size for own in [*batch, recording]) > 2**20:
+        if len(batch) == 31 or sum(own.signal.size for own in [*batch, recording]) > 2**20:
             yield [*batch, recording]
             batch = []
         elif isinstance(recordings, list):

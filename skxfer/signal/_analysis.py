@@ -39,7 +39,7 @@ def analyse(recordings: Iterable[Recording]) -> Iterator[list[Analysis]]:
     segments = (segment for recording in recordings for segment in _segments(recording))
     for (_, shape, *_), alike in groupby(segments, _batch_key):
         # Larger batches are no faster, as they leave the processor's cache.
-        size = min(16, max(1, BATCH_SIZE // (shape[0] * shape[1])))
+        size = min(32, max(1, BATCH_SIZE // (shape[0] * shape[1])))
         while batch := list(islice(alike, size)):
             yield list(map(_with_speed, batch, steady_spectra(batch, _stated(batch[0]))))
 

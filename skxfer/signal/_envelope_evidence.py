@@ -128,8 +128,7 @@ def read_evidence(analysis: Analysis) -> Evidence:
     speed, found, spectra = analysis.speed, analysis.found, analysis.spectra.envelopes
     bearings, forcing_orders = recording.bearings, recording.forcing_orders or {}
     machine = Kinematics(speed, bearings, forcing_orders) if speed else None
-    n_bands = len(spectra.power) // len(live)
-    families = [own._replace(row=live[own.row // n_bands]) for own in spectra.families]
+    channels = [channel for channel in live for _ in range(len(spectra.power) // len(live))]
     is_exact = bool(found and found.is_exact)
     balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
     return Evidence(
@@ -142,7 +141,7 @@ def read_evidence(analysis: Analysis) -> Evidence:
         ratio=np.max(spectra.power / spectra.floor, axis=0),
         bearings=bearings,
         forcing_orders=forcing_orders,
-        impacts=identify(families, machine, is_exact),
+        impacts=identify(spectra.families, channels, machine, is_exact),
         bursts=_bursts(*analysis.spectra.halves, speed) if speed else 0.0,
         ball_hump=max((_hump(spectra, ball) for ball in balls), default=0.0),
     )

@@ -88,14 +88,8 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
 
 
 def without_multiples(families: list[HarmonicFamily]) -> list[HarmonicFamily]:
-    """Drop each family that is a harmonic of a deeper one."""
-    return [
-        family
-        for family in families
-        if not any(
-            other.depth >= family.depth and family.is_multiple_of(other) for other in families
-        )
-    ]
+    """Drop each family that is a harmonic of an earlier one, which is deeper."""
+    return [own for i, own in enumerate(families) if not any(map(own.is_multiple_of, families[:i]))]
 
 
 class Lines(NamedTuple):
@@ -106,8 +100,8 @@ class Lines(NamedTuple):
     score: NDArray
 
     def below(self, frequency: float) -> "Lines":
-        """Return the largest of those below a frequency."""
-        kept = np.flatnonzero(self.frequency < frequency)[: 2 * MAX_FAMILIES]
+        """Return the largest of those below a frequency that are seldom noise."""
+        kept = np.flatnonzero((self.frequency < frequency) & (self.score > 3.5))[:MAX_FAMILIES]
         return Lines(*(column[kept] for column in self))
 
 
@@ -132,13 +126,12 @@ class LineSpectra:
         is_seen = bins < self.power.shape[1]
         bins *= is_seen
         excess = self.power[:, bins] - self.floor[:, bins] * _noise(HARMONIC, self.spread)
-        logs = np.log(np.sqrt(excess.clip(0)) + FAINT) * (is_seen / is_seen.sum(axis=0))
+        logs = np.log(np.sqrt(np.maximum(excess, 0)) + FAINT) * (is_seen / is_seen.sum(axis=0))
         depths = (np.exp(logs.sum(axis=1)) - FAINT) * is_seen[1]
-        columns = frequency, error, depths.max(axis=0), depths.argmax(axis=0)
-        found = map(
-            HarmonicFamily._make, zip(*(column.tolist() for column in columns), strict=True)
-        )
-        return sorted((own for own in found if own.depth > 1.5 * FAINT), key=lambda own: -own.depth)
+        depth = depths.max(axis=0)
+        kept = np.argsort(-depth, kind="stable")[: np.count_nonzero(depth > 1.5 * FAINT)]
+        columns = frequency, error, depth, depths.argmax(axis=0)
+        return list(map(HarmonicFamily, *(column[kept].tolist() for column in columns)))
 
 
 def line_spectra(frequencies: NDArray, power: NDArray) -> list[LineSpectra]:

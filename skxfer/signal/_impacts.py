@@ -54,11 +54,11 @@ class Impacts(NamedTuple):
 
 
 def identify(
-    families: list[HarmonicFamily], machine: Kinematics | None, is_exact: bool
+    families: list[HarmonicFamily], channels: list[int], machine: Kinematics | None, is_exact: bool
 ) -> list[Impacts]:
     """Ask of each family what it is, and leave out the sidebands and harmonics of deeper ones.
 
-    Each family's `row` is its channel. The speed `is_exact` if the shaft's own lines gave it.
+    `channels` gives that of each `row`. The speed `is_exact` if the shaft's own lines gave it.
     """
     slowest = SLOWEST_IMPACTS * machine.speed if machine else 0.0
     fast = without_multiples([family for family in families if family.frequency >= slowest])
@@ -68,7 +68,7 @@ def identify(
     found: list[tuple[HarmonicFamily, Impacts]] = []
     for family, is_hum in zip(kept, hum, strict=True):
         cause = "slow" if family.frequency < slowest else "mains" if is_hum else "unknown"
-        own = Impacts(cause, "", family.frequency, family.depth, family.row)
+        own = Impacts(cause, "", family.frequency, family.depth, channels[family.row])
         if machine:
             own = _named(own, family.error, machine, is_exact, slow)
             if any(_is_sideband(family, own, *deeper, machine) for deeper in found):

@@ -56,15 +56,13 @@ class SpeedModel:
         self.weight = self.is_real / np.concatenate([_density(tones), _density(envelope)])
         # One row a bearing: its two races, the cage's two lines, and the slip of them all
         table = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
-        self.orders, self.slip = np.reshape(table, (-1, 5))[:, :4], np.reshape(table, (-1, 5))[:, 4]
+        rows = np.reshape(table, (-1, 5))
+        self.orders, self.slip = rows[:, :4], rows[:, 4:]
         rarest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
         self.candidates = (rarest / np.append(_HARMONICS[:6], self.orders[:, :3])).ravel()
-
-    @property
-    def dominant(self) -> float:
-        """The tone that stands out most in velocity, which is usually the shaft's."""
+        # The tone that stands out most in velocity is usually the shaft's.
         velocity = ((self.is_real > 0.9) * self.score / self.frequency)[self.tones]
-        return float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
+        self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
     def near(self, lowest: float, highest: float, reach: float = 0.2) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
@@ -74,9 +72,9 @@ class SpeedModel:
             return None
         shaft, others, race = self._evidence(speeds)
         evidence, is_close = shaft + others + race, gaps < SLIP
-        if lowest * (1 - reach) < (dominant := self.dominant) < highest * (1 + reach):
+        if lowest * (1 - reach) < self.dominant < highest * (1 + reach):
             # That tone may be the shaft's own, so any other speed must have it at some order.
-            orders = dominant / speeds[:, None] / np.append(self.orders, 1)
+            orders = self.dominant / speeds[:, None] / np.append(self.orders, 1)
             evidence *= is_close | (np.abs(orders - 1).min(axis=1) < SLIP)
         # Beyond slip, a speed must be clear in itself, and clearly better than the stated one.
         best = evidence.argmax()
@@ -123,7 +121,7 @@ class SpeedModel:
         rest = (terms @ _ARE_PRIME_TO).min(axis=2)
         shaft, modulation = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
 
-        error = np.hypot(self.error, self.slip[:, None, None] * self.frequency)
+        error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
         ratios = self._ratios(speeds[:, None, None] * self.orders, error)
         race = np.log1p(ratios[:, :, :2].max(axis=(1, 2, 3), initial=0) / 2)
         cage = np.log1p(ratios[:, :, 2:, self.tones].max(axis=(1, 2, 3), initial=0) / 2)
@@ -135,9 +133,9 @@ class SpeedModel:
 
         It is 30 at most, as any line may be something else's.
         """
-        gaps = ((self.frequency - expected[..., None]) / error).astype(np.float32)
-        heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), 30)
-        return np.exp(-0.5 * np.minimum(gaps * gaps, 50)) * heights.astype(np.float32)
+        squares = np.square((self.frequency - expected[..., None]) / error, dtype=np.float32)
+        heights = np.minimum(self.weight / (np.sqrt(2 * np.pi) * error), 30, dtype=np.float32)
+        return np.exp(-0.5 * np.minimum(squares, 50)) * heights
 
     def _refined(self, speed: float) -> float:
         """Refine a speed by the lines at 1x and 2x. Other families crowd the higher ones."""

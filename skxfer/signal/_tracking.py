@@ -30,7 +30,7 @@ def speed_profiles(baseband: Baseband) -> list[NDArray | None]:
     rows = np.stack([baseband.tones, baseband.envelopes.mean(axis=2)], axis=1)
     # Most segments are steady, and half of their frames are enough to show that.
     logs, agreement = _shifts_from_mean(_log_spectrogram(rows, overlap=0))
-    is_steady = (agreement >= 0.8) & (np.ptp(logs, axis=1) < STEADY)
+    is_steady = (agreement > 0.5) & (np.ptp(logs, axis=1) < STEADY)
     return [None if steady else _profile(own) for own, steady in zip(rows, is_steady, strict=True)]
 
 
