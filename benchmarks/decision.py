@@ -76,7 +76,7 @@ def pairs():
                 likeness = Likeness(source, classes, steps)
                 own = likeness.source(likeness.layout.shared_with(min(map(Layout.of, target))))
                 _, prints = own.transform([(record, record.running[0]) for record in target])
-                figures = own.correlations(prints, own.unadapted.prints)
+                figures = own.correlations(prints, own.unadapted.trusted)
                 rows += [(row, rig == other, rig, other) for row in figures]
     return [np.array(column) for column in zip(*rows, strict=True)]
 

@@ -1,15 +1,14 @@
 """A point's healthy recordings, and which of them count at a given time."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._sensors import QUANTITIES, match_channels
+from skxfer._sensors import match_channels
 from skxfer.diagnosis._record import Record
 from skxfer.signal import Measurement
 
@@ -18,51 +17,37 @@ STEP = 0.0025  # of the log-frequency axis on which spectra are compared
 EDGES = 0.2 * np.exp(STEP * np.arange(5200))  # Hz
 
 
-def cumulative_power(segment: Measurement) -> tuple[NDArray, NDArray]:
-    """Return each channel's power below each of the `EDGES` that it covers, and its reference.
-
-    The power is relative to that reference level in dB, so that no gain can overflow it.
-    """
-    levels = segment.levels(EDGES[: max(2, np.searchsorted(EDGES, segment.edges[-1]))])
-    reference = levels.max(axis=1)
-    totals = np.zeros((len(levels), levels.shape[1] + 1))
-    power = np.exp((levels - reference[:, None]) * np.float32(np.log(10) / 10))
-    np.cumsum(power, axis=1, out=totals[:, 1:])
-    return totals, reference
+def log_spaced_levels(segment: Measurement) -> NDArray:
+    """Return each channel's level between those of the `EDGES` that the segment covers."""
+    return segment.levels(EDGES[: max(2, np.searchsorted(EDGES, segment.edges[-1]))])
 
 
-@dataclass(frozen=True, eq=False)
 class Channel:
-    """One sensor's healthy segments: their `cumulative_power`, levels, and speeds in rpm.
+    """One sensor's healthy `segments`, each with the sensor's position in it.
 
-    A band that a slower recorder did not cover is NaN, so it blinds no other segment.
+    `totals` has the `cumulative_power` of each in a row, and `speeds` their rpm. A band that a
+    slower recorder did not cover is NaN, so it blinds no other segment.
     """
 
-    name: str | None
-    position: int
-    quantity: str | None
-    segments: list[tuple[Measurement, int]]  # each with the sensor's position in it
-    speeds: NDArray
-    totals: NDArray
-    references: NDArray
+    def __init__(self, seen: Sequence[tuple[Measurement, int, NDArray]]) -> None:
+        self.segments = [(segment, position) for segment, position, _ in seen]
+        self.speeds = np.array([segment.evidence.rpm for segment, _ in self.segments], float)
+        self.reference = max(levels.max() for *_, levels in seen)
+        self.totals = np.full((len(seen), 1 + max(len(levels) for *_, levels in seen)), np.nan)
+        for row, (*_, levels) in zip(self.totals, seen, strict=True):
+            row[: 1 + len(levels)] = self.cumulative_power(levels)
 
-    @classmethod
-    def of(
-        cls, key: tuple[Any, int, Any], seen: Sequence[tuple[Measurement, int, NDArray, float]]
-    ) -> "Channel":
-        """Gather the segments in which this sensor was alive."""
-        totals = np.full((len(seen), max(len(own[2]) for own in seen)), np.nan)
-        for row, (_, _, own, _) in zip(totals, seen, strict=True):
-            row[: len(own)] = own
-        speeds = np.array([segment.evidence.rpm for segment, *_ in seen], float)
-        references = np.array([own[3] for own in seen])
-        return cls(*key, [own[:2] for own in seen], speeds, totals, references)
+    def cumulative_power(self, levels: NDArray) -> NDArray:
+        """Return the power below each of the `EDGES`, relative to the sensor's highest level."""
+        decibels = np.minimum(levels - self.reference, 1000, dtype=float)  # so nothing overflows
+        return np.append(0, np.cumsum(np.exp(decibels * (np.log(10) / 10))))
 
 
 class Baseline:
-    """A bounded number of one point's healthy segments, over all its speeds, by channel.
+    """A bounded number of one point's healthy segments, over all its speeds.
 
-    It `is_weak` if none of them could have shown a bearing's impacts.
+    `channels` has them by each sensor's position and the quantity that it measured. The baseline
+    `is_weak` if none of them could have shown a bearing's impacts.
     """
 
     def __init__(self, records: Sequence[Record]) -> None:
@@ -77,15 +62,13 @@ class Baseline:
         # The recording with most channels names them, and the others are matched to it.
         fullest = max(reversed(records), key=lambda own: (len(own.units), bool(own.channel_names)))
         self.names, self.n_channels = fullest.channel_names, len(fullest.units)
-        seen: dict[tuple, list] = {}
+        seen = defaultdict(list)
         for record, segment in kept:
-            totals, references = cumulative_power(segment)
+            levels = log_spaced_levels(segment)
             for position, own in self.positions(record).items():
                 if segment.is_alive[own]:
-                    name = self.names[position] if self.names else None
-                    key = name, position, QUANTITIES.get(record.units[own] or "")
-                    seen.setdefault(key, []).append((segment, own, totals[own], references[own]))
-        self.channels = [Channel.of(key, own) for key, own in seen.items()]
+                    seen[position, record.quantity(own)].append((segment, own, levels[own]))
+        self.channels = {key: Channel(own) for key, own in seen.items()}
 
     def positions(self, record: Record) -> dict[int, int]:
         """Map the baseline's channels to a record's: by name, or if none is shared by position."""

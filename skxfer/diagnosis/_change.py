@@ -5,8 +5,7 @@ from statistics import median
 
 from scipy.special import expit
 
-from skxfer._sensors import QUANTITIES
-from skxfer.diagnosis._baseline import Baseline, cumulative_power
+from skxfer.diagnosis._baseline import Baseline, log_spaced_levels
 from skxfer.diagnosis._comparison import ALARM, SAME_SPEED, Comparison, Line
 from skxfer.diagnosis._labels import UNKNOWN
 from skxfer.diagnosis._record import Record
@@ -35,26 +34,25 @@ class Change:
 
 def find_change(record: Record, segment: Measurement, baseline: Baseline) -> Change:
     """Compare each channel that the baseline has, in its bands and in its lines."""
-    positions, (totals, references) = baseline.positions(record), cumulative_power(segment)
+    positions, levels = baseline.positions(record), log_spaced_levels(segment)
     unseen, pairs, is_silent = {}, {}, False
-    for channel in baseline.channels:
-        own, name = positions.get(channel.position), f"channel {channel.name or channel.position}"
+    for (position, quantity), channel in baseline.channels.items():
+        own = positions.get(position)
+        name = f"channel {baseline.names[position] if baseline.names else position}"
         if own is None:
-            unseen[channel.position] = f"{name} of the baseline is missing"
-        elif QUANTITIES.get(record.units[own] or "") != channel.quantity:
-            unseen[channel.position] = f"the unit of {name} cannot be compared with its baseline's"
+            unseen[position] = f"{name} of the baseline is missing"
+        elif record.quantity(own) != quantity:
+            unseen[position] = f"the unit of {name} cannot be compared with its baseline's"
         elif not segment.is_alive[own]:
-            unseen[channel.position] = f"{name} is dead"
+            unseen[position] = f"{name} is dead"
+        elif (pair := Comparison(channel, segment, own, levels[own], quantity)).fall < SILENT:
+            pairs[position] = pair
         else:
-            pair = Comparison(channel, segment, own, totals[own], references[own])
-            if pair.fall < SILENT:
-                pairs[channel.position] = pair
-            else:
-                is_silent = True
-                unseen[channel.position] = (
-                    f"{name} is {pair.fall:.0f} dB below its baseline, as from a stopped machine "
-                    "or a loose sensor"
-                )
+            is_silent = True
+            unseen[position] = (
+                f"{name} is {pair.fall:.0f} dB below its baseline, as from a stopped machine or a "
+                "loose sensor"
+            )
     causes = [cause for position, cause in unseen.items() if position not in pairs]
     if not pairs:
         return Change([], 0.0, causes, False, {}, is_silent)

@@ -35,8 +35,8 @@ class Line(NamedTuple):
 class Comparison:
     """Compares a channel with those segments of its baseline that ran at the nearest speed.
 
-    `totals` and `reference` are its `cumulative_power`. `gap` is the log ratio to that speed, and
-    `typical` the one of those segments whose overall level is the median.
+    `levels` are its `log_spaced_levels`. `gap` is the log ratio to that speed, and `typical` the
+    one of those segments whose overall level is the median.
     """
 
     def __init__(
@@ -44,11 +44,11 @@ class Comparison:
         baseline: Channel,
         segment: Measurement,
         position: int,
-        totals: NDArray,
-        reference: float,
+        levels: NDArray,
+        quantity: str | None,
     ) -> None:
         self.baseline, self.segment, self.position = baseline, segment, position
-        self.totals, self.reference = totals, reference
+        self.totals, self.is_velocity = baseline.cumulative_power(levels), quantity == "velocity"
         ratios = np.nan_to_num(np.log((segment.evidence.rpm or np.nan) / baseline.speeds))
         self.gap = float(np.abs(ratios).min())
         self.near = np.flatnonzero(np.abs(ratios) <= self.gap + SAME_SPEED)
@@ -57,9 +57,9 @@ class Comparison:
         self.allowance = _SQUARE_LAW * np.maximum(self.ratios, -self.ratios / 4)[:, None]
 
         # The overall level, in the band that both cover
-        ends = np.minimum(np.isfinite(baseline.totals[self.near]).sum(axis=1), len(totals)) - 1
-        overall = _decibels(baseline.totals[self.near, ends]) + baseline.references[self.near]
-        self.overall_rises = _decibels(totals[ends]) + reference - overall
+        ends = np.minimum(np.isfinite(baseline.totals[self.near]).sum(axis=1), len(levels) + 1) - 1
+        overall = _decibels(baseline.totals[self.near, ends])
+        self.overall_rises = _decibels(self.totals[ends]) - overall
         self.typical = baseline.segments[self.near[np.argsort(overall)[len(overall) // 2]]]
 
     @property
@@ -98,12 +98,11 @@ class Comparison:
         widest = np.where(is_harmonic & self.segment.evidence.is_exact, speed / 4, np.inf)
         reach = np.maximum(np.minimum(SLIP * frequency, widest), resolution)
 
-        now = _levels(self.totals[None], frequency, reach) + self.reference
+        now = _levels(self.totals[None], frequency, reach)
         # A line may follow the shaft or stay in place.
         scales, totals = np.exp(-self.ratios)[:, None], self.baseline.totals[self.near]
         followed = _levels(totals, frequency * scales, np.maximum(reach * scales, resolution))
         then = np.fmax(followed, _levels(totals, frequency, reach))
-        then += self.baseline.references[self.near, None]
         # At another speed it meets other resonances.
         rises = _least_rise(
             now - then - self.allowance - _SQUARE_LAW * np.abs(self.ratios)[:, None]
@@ -129,15 +128,13 @@ class Comparison:
         is_line = level - np.sort(beside, axis=0)[1] > PROMINENT
         frequency, level, reach, height = np.array([frequency, level, reach, height])[:, is_line]
 
-        velocity = level
-        if self.baseline.quantity != "velocity":
-            velocity = level - 20 * np.log10(2 * np.pi * frequency)
+        velocity = level if self.is_velocity else level - 20 * np.log10(2 * np.pi * frequency)
         is_major = velocity > velocity.max(initial=-np.inf) - MINOR
         is_major |= level > _decibels(self.totals[-1]) - 1.5 * MINOR
         # Of several peaks within one line's reach, the highest stands for it.
         is_rival = (np.abs(frequency - frequency[:, None]) < 2 * reach) & (height > height[:, None])
         kept = is_major & ~is_rival.any(axis=1)
-        return frequency[kept], velocity[kept] + self.reference
+        return frequency[kept], velocity[kept] + self.baseline.reference
 
     def _peaks(self, lowest: float, resolution: float) -> tuple[NDArray, NDArray]:
         """Return the frequency and the power of each local maximum above `lowest` Hz."""

@@ -1,9 +1,9 @@
 """The estimator whose sample is a recording."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,15 +13,33 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.diagnosis._baseline import Baselines
+from skxfer.diagnosis._baseline import MAX_SEGMENTS, Baselines
+from skxfer.diagnosis._decision import Decision
 from skxfer.diagnosis._diagnosis import Diagnosis
+from skxfer.diagnosis._evidence import SegmentEvidence
 from skxfer.diagnosis._judgement import Judgement
 from skxfer.diagnosis._labels import HEALTHY, as_array, in_order, is_number, same_label
+from skxfer.diagnosis._likeness import Likeness
+from skxfer.diagnosis._orders import find_impacts
 from skxfer.diagnosis._record import Record, as_records, check_times
-from skxfer.diagnosis._teacher import Teacher, objection
-from skxfer.diagnosis._training import TARGET, as_health, read_labels, relabelled, split_roles
+from skxfer.diagnosis._training import (
+    TARGET,
+    as_health,
+    objection,
+    read_labels,
+    relabelled,
+    split_roles,
+)
 from skxfer.diagnosis._transfer import measure_transfer
-from skxfer.signal import FingerprintTransformer
+from skxfer.signal import Evidence, FingerprintTransformer
+
+
+class SourceModel(NamedTuple):
+    """What is learnt from one source. `healthy` is the evidence in its healthy segments."""
+
+    likeness: Likeness
+    decision: Decision
+    healthy: list[Evidence]
 
 
 class Diagnoser(ClassifierMixin, BaseEstimator):
@@ -134,23 +152,15 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
                 by_place[record.place].append(record)
         self._baselines = {place: Baselines(own, healthy) for place, own in by_place.items()}
         labels = in_order({record.label for record in records} - {None})
-        steps = (
-            FingerprintTransformer() if self.features is None else self.features,
-            MKJDAClassifier() if self.classifier is None else self.classifier,
-        )
         with config_context(transform_output="default"):
-            self._teachers = {
-                machine: Teacher(source, target, healthy, labels, steps)
+            self._models = {
+                machine: self._fit_source(source, target, labels)
                 for machine, (source, target) in split_roles(records, healthy).items()
             }
-        self.likeness_ = {
-            place: pipeline
-            for teacher in reversed(self._teachers.values())
-            for place, pipeline in teacher.pipelines().items()
-        }
-        self.classes_ = as_array(
-            labels if len(labels) > 1 else self._teachers[None].decision.labels
-        )
+        self.likeness_: dict[Hashable, Any] = {}
+        for model in reversed(self._models.values()):
+            self.likeness_.update(model.likeness.pipelines())
+        self.classes_ = as_array(labels if len(labels) > 1 else self._models[None].decision.labels)
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -170,7 +180,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         That of any other label, which says nothing between the classes, is shared out evenly.
         """
         judgements = self._judge(X)
-        labels = self._teachers[None].decision.labels
+        labels = self._models[None].decision.labels
         probas = np.reshape([own.proba for own in judgements], (-1, len(labels)))
         probas = probas[:, [labels.index(label) for label in self.classes_]]
         return probas + (1 - probas.sum(axis=1, keepdims=True)).clip(0) / probas.shape[1]
@@ -178,8 +188,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray:
         """Return the features on which recordings are likened, as a mean over their segments."""
         check_is_fitted(self, "classes_")
-        likeness = self._teachers[None].likeness
-        if likeness is None or not likeness.sources:
+        likeness = self._models[None].likeness
+        if not likeness.sources:
             raise ValueError("A Diagnoser has features only if it was fitted on two classes.")
         with config_context(transform_output="default"):
             return likeness.rows(self._measured(X))
@@ -207,8 +217,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         ]
         transfer = None
         if self.likeness_:
-            groups = self._by_teacher([own.record for own in judgements])
-            shifts = [own for teacher, mine in groups for own in teacher.shifts([*mine.values()])]
+            groups = self._by_model([own.record for own in judgements])
+            shifts = [own for model, group in groups for own in model.likeness.shifts(group)]
             transfer = measure_transfer(judgements, shifts)
         notes = list(self.notes_)
         if count := sum(not own.record.segments[0].evidence.bearings for own in judgements):
@@ -241,25 +251,44 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         is_unnamed = record.machine is None and self._unnamed is not None
         return replace(record, machine=self._unnamed) if is_unnamed else record
 
-    def _by_teacher(self, records: Sequence[Record]) -> list[tuple[Teacher, dict[int, Record]]]:
-        groups: dict[str | None, dict[int, Record]] = defaultdict(dict)
-        for index, record in enumerate(records):
-            groups[record.machine if record.machine in self._teachers else None][index] = record
-        return [(self._teachers[machine], mine) for machine, mine in groups.items()]
+    def _fit_source(
+        self, source: list[Record], target: list[Record], labels: list[Hashable]
+    ) -> SourceModel:
+        """Learn which findings each class of a source shows, and adapt its likeness to a target."""
+        usual = [s.evidence for r in source if r.label == self.healthy_label_ for s in r.running]
+        usual = usual[:: 1 + len(usual) // MAX_SEGMENTS]
+        seen: dict[Hashable, list] = {label: [] for label in in_order({r.label for r in source})}
+        for record in source:
+            seen[record.label] += [find_impacts(record, own, usual) for own in record.running]
+        features = FingerprintTransformer() if self.features is None else self.features
+        classifier = MKJDAClassifier() if self.classifier is None else self.classifier
+        likeness = Likeness(source, list(seen), (features, classifier))
+        likeness.adapt([r for r in target if r.label is None or r.label in seen])
+        return SourceModel(likeness, Decision(seen, self.healthy_label_, labels), usual)
+
+    def _by_model(self, records: list[Record]) -> list[tuple[SourceModel, list[Record]]]:
+        groups = defaultdict(list)
+        for record in records:
+            groups[record.machine if record.machine in self._models else None].append(record)
+        return [(self._models[machine], group) for machine, group in groups.items()]
 
     def _judge(self, X: Any) -> list[Judgement]:
         check_is_fitted(self, "classes_")
         records = [self._placed(as_health(r, self.healthy_label_)) for r in self._measured(X)]
         check_times(records)
-        judged: dict[int, Judgement] = {}
-        for teacher, mine in self._by_teacher(records):
-            own = [self._baselines.get(record.place) for record in mine.values()]
-            baselines = [
-                b.at(r.time) if b else None for b, r in zip(own, mine.values(), strict=True)
-            ]
+        judged = {}
+        for model, group in self._by_model(records):
             with config_context(transform_output="default"):
-                judged.update(zip(mine, teacher.judge([*mine.values()], baselines), strict=True))
-        return [judged[index] for index in range(len(records))]
+                likes = model.likeness.compare(group)
+            for record in group:
+                baselines = self._baselines.get(record.place)
+                baseline = baselines.at(record.time) if baselines else None
+                evidence = [
+                    SegmentEvidence.of(record, segment, baseline, likes.get(segment), model.healthy)
+                    for segment in record.segments
+                ]
+                judged[record] = Judgement(record, model.decision, evidence)
+        return [judged[record] for record in records]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

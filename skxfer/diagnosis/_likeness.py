@@ -5,8 +5,8 @@ So it comes with a trust: the probability that the source is of the segment's ow
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -25,11 +25,10 @@ from skxfer.signal import FingerprintTransformer, Measurement
 # Log odds of one machine: a constant, and the weights of the best correlation of the resonances and
 # of the lines. ``benchmarks/decision.py`` fits them.
 SAME_MACHINE = (-3.4, 6.7, 13.8)
-BESIDE = 3.0  # more, if all that was fitted beside the segment is surely of that machine
+SAME_POINT = 3.0  # more, if the other recordings of its point are surely of that machine
 MOST_TRUST = 0.95  # so that clear impacts outweigh any likeness
 OTHER_SPEED = 1.1  # more than slip and a nominal speed's error
 MAX_SEGMENTS, MAX_RECORDS = 8, 200  # in a fit: of one recording, and of one point
-BAND_STEP = 256  # Hz, so that rates which differ in their last digits share a band
 
 Segment = tuple[Record, Measurement]
 
@@ -52,44 +51,41 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, record: Record) -> "Layout":
         """Return all that a record has."""
-        top = min(record.segments[0].edges[-1], FingerprintTransformer().max_frequency)
+        # The band is rounded down, so that rates which differ in their last digits share one.
+        band = int(min(record.segments[0].edges[-1], 6000) // 256 * 256)
         is_whole = all(segment.is_alive.all() for segment in record.running)
-        return cls(int(top // BAND_STEP * BAND_STEP), len(record.units) * is_whole)
+        return cls(band, len(record.units) * is_whole)
 
     def shared_with(self, other: "Layout") -> "Layout":
         """Return what both have."""
         return Layout(min(self.band, other.band), self.n_channels * (self.n_channels == other[1]))
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A classifier, and the fingerprints that it was fitted on.
+class Fit(NamedTuple):
+    """A classifier, the fingerprints that it was fitted on, and which of those are novel.
 
-    Those that `is_trusted` are surely of the source's machine. `mean_trust` is the target's.
+    Those that are `trusted` are surely of the source's machine. `mean_trust` is the target's.
     """
 
     classifier: Any
-    prints: NDArray
-    is_trusted: NDArray[np.bool_]
+    fingerprints: NDArray
     is_novel: NDArray[np.bool_]
+    trusted: NDArray
     mean_trust: float = 0.0
 
 
 class Source:
-    """The labelled segments that cover one layout, and the Pipeline that they teach alone."""
+    """The labelled segments that cover one layout, and the Pipeline that is fitted on them."""
 
     def __init__(self, labelled: Sequence[tuple[Record, int]], layout: Layout, steps: Any) -> None:
         covering = [(r, code) for r, code in labelled if Layout.of(r).band >= layout.band]
         segments, self.groups = _some_segments([record for record, _ in covering])
-        self.y = np.array([code for _, code in covering])[self.groups]
-        self.band = layout.band
-        features, self.classifier = map(clone, steps)
-        self.fingerprint = _narrowed(FingerprintTransformer(), layout)
-        self.fingerprint.fit(_samples(self.fingerprint, segments), self.y)
-        self.features = self.fingerprint
-        if repr(features) != repr(FingerprintTransformer()):
-            self.features = _narrowed(features, layout).fit(_samples(features, segments), self.y)
-        self.X, prints = self.transform(segments)
+        self.y, self.layout = np.array([code for _, code in covering])[self.groups], layout
+        self.features, self.classifier = map(clone, steps)
+        self.fingerprint = self._fitted(FingerprintTransformer(), segments)
+        is_default = repr(self.features) == repr(FingerprintTransformer())
+        self.features = self.fingerprint if is_default else self._fitted(self.features, segments)
+        self.X, fingerprints = self.transform(segments)
         spectra = [self.fingerprint.short_spectra(segment) for _, segment in segments]
         self.spectra, self.spectra_y = np.vstack(spectra), self.y.repeat([len(s) for s in spectra])
         if isinstance(self.classifier, MKJDAClassifier):
@@ -98,36 +94,44 @@ class Source:
                 self.classifier.set_params(views=self.features.views_)
                 if self.classifier.view_weights is None:
                     self.classifier.set_params(view_weights=self.features.view_weights_)
-        every = np.ones(len(prints), bool)
-        self.unadapted = Fit(clone(self.classifier).fit(self.X, self.y), prints, every, ~every)
+        classifier, none = clone(self.classifier).fit(self.X, self.y), np.zeros(len(self.y), bool)
+        self.unadapted = Fit(classifier, fingerprints, none, fingerprints)
+
+    def _fitted(self, features: Any, segments: Sequence[Segment]) -> Any:
+        if isinstance(features, FingerprintTransformer):
+            features.set_params(max_frequency=min(features.max_frequency, self.layout.band))
+            features.set_params(pool_channels=features.pool_channels or not self.layout.n_channels)
+        return features.fit(_samples(features, segments), self.y)
 
     def transform(self, segments: Sequence[Segment]) -> tuple[NDArray, NDArray]:
         """Return the classifier's row and the fingerprint of each segment."""
-        prints = self.fingerprint.transform(_samples(self.fingerprint, segments))
+        fingerprints = self.fingerprint.transform(_samples(self.fingerprint, segments))
         if self.features is self.fingerprint:
-            return prints, prints
-        return self.features.transform(_samples(self.features, segments)), prints
+            return fingerprints, fingerprints
+        return self.features.transform(_samples(self.features, segments)), fingerprints
 
-    def correlations(self, prints: NDArray, trusted: NDArray) -> NDArray:
+    def correlations(self, fingerprints: NDArray, trusted: NDArray) -> NDArray:
         """Return the best correlation of resonances and of lines, less what chance gives."""
         views = self.fingerprint.views_[:2]
-        best = [np.max(prints[:, view] @ trusted[:, view].T, axis=1) for view in views]
-        # The channels of one recording are much alike, so only the band tells what chance gives.
-        n_bins = self.band / np.array([32, 4])
+        best = [np.max(fingerprints[:, view] @ trusted[:, view].T, axis=1) for view in views]
+        # The channels of one recording are much alike, so only one's width tells what chance gives.
+        n_bins = np.array([view.stop - view.start for view in views]) / (
+            self.layout.n_channels or 1
+        )
         return np.transpose(best) - 3 / np.sqrt(n_bins)
 
-    def trust(self, prints: NDArray, fit: Fit) -> NDArray:
+    def trust(self, fingerprints: NDArray, fit: Fit) -> NDArray:
         """Return the probability that each fingerprint is of the source's machine."""
-        odds = self.correlations(prints, fit.prints[fit.is_trusted]) @ SAME_MACHINE[1:]
-        return MOST_TRUST * expit(SAME_MACHINE[0] + odds + BESIDE * fit.mean_trust)
+        odds = self.correlations(fingerprints, fit.trusted) @ SAME_MACHINE[1:]
+        return MOST_TRUST * expit(SAME_MACHINE[0] + odds + SAME_POINT * fit.mean_trust)
 
     def adapted(self, target: Sequence[Record], anchors: Sequence[int]) -> Fit:
         """Fit to one point. `anchors` holds each record's class, or -1."""
         segments, owner = _some_segments(target)
-        (X, prints), known, own = self.transform(segments), np.array(anchors)[owner], self.unadapted
-        trust = self.trust(prints, own)
+        (X, fingerprints), known = self.transform(segments), np.array(anchors)[owner]
+        trust = self.trust(fingerprints, self.unadapted)
         if trust.max() < 0.01 or not isinstance(self.classifier, MKJDAClassifier):
-            return own
+            return self.unadapted
         # Each band of speeds is a domain, with a shift of its own.
         speeds = np.array([record.running[0].evidence.rpm or 0 for record in target])
         steps = np.unique(speeds)
@@ -139,77 +143,74 @@ class Source:
             anchors=np.r_[np.zeros(len(self.y), bool), known >= 0],
             groups=np.r_[self.groups, len(self.groups) + owner],
         )
-        is_novel, is_trusted = classifier.predict_novelty(X) & (known < 0), trust > 0.9
-        # A fault can change a spectrum past knowing, but it keeps the lines of that day's others.
-        flags = np.r_[own.is_trusted, is_trusted], np.r_[own.is_novel, is_novel]
-        return Fit(classifier, np.concatenate([own.prints, prints]), *flags, trust.mean())
+        return Fit(
+            classifier,
+            np.concatenate([self.unadapted.fingerprints, fingerprints]),
+            np.r_[self.unadapted.is_novel, classifier.predict_novelty(X) & (known < 0)],
+            # A fault can change a spectrum beyond recognition, but for the lines of its own point.
+            np.concatenate([self.unadapted.trusted, fingerprints[trust > 0.9]]),
+            trust.mean(),
+        )
 
-    def resemblances(self, segments: Sequence[Segment], fit: Fit) -> list[Resemblance]:
+    def resemblances(self, segments: Sequence[Segment], fit: Fit) -> Iterator[Resemblance]:
         """Liken each segment. It is novel if the nearest one in the fit was."""
-        X, prints = self.transform(segments)
+        X, fingerprints = self.transform(segments)
         unadapted = _proba(self.unadapted.classifier, X)
         proba = unadapted if fit is self.unadapted else _proba(fit.classifier, X)
-        is_novel = fit.is_novel[squared_distances(prints, fit.prints).argmin(axis=1)]
-        return list(map(Resemblance, proba, unadapted, is_novel, self.trust(prints, fit)))
+        is_novel = fit.is_novel[squared_distances(fingerprints, fit.fingerprints).argmin(axis=1)]
+        return map(Resemblance, proba, unadapted, is_novel, self.trust(fingerprints, fit))
 
     def shifts(self, records: Sequence[Record]) -> list[NDArray]:
         """Return the correlation shift of each record's short log spectra from the source's."""
-        spectra = [self._spectra(record.running) for record in records]
+        spectra = [np.vstack([*map(self.fingerprint.short_spectra, r.running)]) for r in records]
         every = correlation_shift_samples(self.spectra, np.vstack(spectra), y_source=self.spectra_y)
         return np.split(every, np.cumsum([len(own) for own in spectra])[:-1])
-
-    def _spectra(self, segments: Sequence[Measurement]) -> NDArray:
-        return np.vstack([self.fingerprint.short_spectra(segment) for segment in segments])
 
 
 class Likeness:
     """A source, and its adaptation to each point of each machine.
 
     Recordings with a lower rate or other channels get a fit of their own, so that they take nothing
-    from the rest.
+    from the rest. With fewer than two classes the band is empty, and nothing is likened.
     """
 
     def __init__(self, source: Sequence[Record], classes: list[Hashable], steps: Any) -> None:
         self.classes, self.steps = classes, steps
         self.labelled = [(record, classes.index(record.label)) for record in source]
         # The widest band in which every class has a recording
-        band = min(max(Layout.of(r).band for r in source if r.label == c) for c in classes)
+        bands = [max(Layout.of(r).band for r in source if r.label == own) for own in classes]
         counts = {Layout.of(record).n_channels for record in source}
-        self.layout = Layout(band, counts.pop() if len(counts) == 1 else 0)
+        n_channels = counts.pop() if len(counts) == 1 else 0
+        self.layout = Layout(min(bands) if len(classes) > 1 else 0, n_channels)
         self.sources: dict[Layout, Source] = {}
-        self.fits: dict[tuple[Hashable, Layout], Fit] = {}
+        self.fits: dict[tuple[Layout, Hashable], Fit] = {}
 
     def adapt(self, target: Sequence[Record]) -> None:
         """Adapt to each point's unlabelled records. Its labelled ones show the shift directly."""
-        for (place, layout), indices in self._grouped(target).items():
-            records = [target[i] for i in indices[:: -(-len(indices) // MAX_RECORDS)]]
-            codes = [self.classes.index(r.label) if r.label is not None else -1 for r in records]
+        for layout, place, group in self._groups(target):
+            records = group[:: -(-len(group) // MAX_RECORDS)]
+            codes = [-1 if r.label is None else self.classes.index(r.label) for r in records]
             if -1 in codes:
                 self.sources[layout] = self.source(layout)
-                self.fits[place, layout] = self.sources[layout].adapted(records, codes)
+                self.fits[layout, place] = self.sources[layout].adapted(records, codes)
         if not self.sources and self.layout.band:
             self.sources[self.layout] = self.source(self.layout)
 
-    def compare(self, records: Sequence[Record]) -> list[list[Resemblance]]:
+    def compare(self, records: Sequence[Record]) -> dict[Measurement, Resemblance]:
         """Liken each running segment of each record. No record affects another."""
-        found: list[list[Resemblance]] = [[] for _ in records]
-        for (place, layout), indices in self._grouped(records).items():
-            source = self.source(layout)
-            segments = [(records[i], own) for i in indices for own in records[i].running]
-            fit = self.fits.get((place, layout), source.unadapted)
-            resemblances = iter(source.resemblances(segments, fit))
-            for i in indices:
-                found[i] = [next(resemblances) for _ in records[i].running]
+        found: dict[Measurement, Resemblance] = {}
+        for layout, place, group in self._groups(records):
+            source, segments = self.source(layout), [(r, own) for r in group for own in r.running]
+            fit = self.fits.get((layout, place), source.unadapted)
+            measurements = [own for _, own in segments]
+            found.update(zip(measurements, source.resemblances(segments, fit), strict=True))
         return found
 
-    def shifts(self, records: Sequence[Record]) -> list[NDArray]:
-        """Return `Source.shifts` for the records that can be likened, in any order."""
-        groups: dict[Layout, list[Record]] = defaultdict(list)
-        for (_, layout), indices in self._grouped(records).items():
-            groups[layout] += [records[i] for i in indices]
-        return [
-            own for layout, group in groups.items() for own in self.source(layout).shifts(group)
-        ]
+    def shifts(self, records: Sequence[Record]) -> Iterator[NDArray]:
+        """Yield `Source.shifts` for the records that can be likened, in any order."""
+        unplaced = [replace(record, machine=None, point=None) for record in records]
+        for layout, _, group in self._groups(unplaced):
+            yield from self.source(layout).shifts(group)
 
     def rows(self, records: Sequence[Record]) -> NDArray:
         """Return the mean of each record's rows, in the layout that all of the fit's share."""
@@ -217,51 +218,32 @@ class Likeness:
         rows = (source.transform([(r, own) for own in r.running or r.segments]) for r in records)
         return np.array([X.mean(axis=0) for X, _ in rows])
 
-    def pipelines(self) -> dict[Hashable, Pipeline]:
-        """Return the fitted steps: unadapted under None, and adapted under each place."""
-        fits = {(None, layout): source.unadapted for layout, source in self.sources.items()}
-        return {
-            place: Pipeline(
-                [("features", self.sources[layout].features), ("classifier", fit.classifier)]
-            )
-            for (place, layout), fit in sorted(
-                (fits | self.fits).items(), key=lambda own: own[0][1]
-            )
-        }
+    def pipelines(self) -> Iterator[tuple[Hashable, Pipeline]]:
+        """Yield None and the unadapted steps, and each place and its own. Wider bands come last."""
+        fits = {(layout, None): source.unadapted for layout, source in self.sources.items()}
+        for (layout, place), fit in sorted((fits | self.fits).items(), key=lambda own: own[0][0]):
+            features = self.sources[layout].features
+            yield place, Pipeline([("features", features), ("classifier", fit.classifier)])
 
     def source(self, layout: Layout) -> Source:
         """Return the source in a layout. One that the fit did not meet is made but not kept."""
         return self.sources.get(layout) or Source(self.labelled, layout, self.steps)
 
-    def _grouped(self, records: Sequence[Record]) -> dict[tuple[Hashable, Layout], list[int]]:
-        groups: dict[tuple[Hashable, Layout], list[int]] = defaultdict(list)
-        for i, record in enumerate(records):
+    def _groups(self, records: Sequence[Record]) -> list[tuple[Layout, Hashable, list[Record]]]:
+        """Group the records that can be likened by their layout and their place."""
+        groups = defaultdict(list)
+        for record in records if self.layout.band else ():
             layout = self.layout.shared_with(Layout.of(record))
             if record.running and layout.band:
-                groups[record.place, layout].append(i)
-        return groups
-
-
-def _narrowed(features: Any, layout: Layout) -> Any:
-    if isinstance(features, FingerprintTransformer):
-        features.set_params(max_frequency=min(features.max_frequency, layout.band))
-        features.set_params(pool_channels=features.pool_channels or not layout.n_channels)
-    return features
+                groups[layout, record.place].append(record)
+        return [(*key, group) for key, group in groups.items()]
 
 
 def _samples(features: Any, segments: Sequence[Segment]) -> list[Any]:
     """Return the measurements for a fingerprint, and for other features the segments' samples."""
     if isinstance(features, FingerprintTransformer):
         return [segment for _, segment in segments]
-    samples = []
-    for record, segment in segments:
-        assert record.recording is not None
-        first, size = (
-            round(own * segment.sampling_rate) for own in (segment.start, segment.duration)
-        )
-        signal = record.recording.signal[first : first + size]
-        samples.append(replace(record.recording, signal=signal, rpm=segment.evidence.rpm))
-    return samples
+    return [record.pieces[record.segments.index(segment)] for record, segment in segments]
 
 
 def _some_segments(records: Sequence[Record]) -> tuple[list[Segment], NDArray]:

@@ -1,33 +1,39 @@
-"""The grounds of a verdict, in words that an analyst can check."""
+"""The reason for a verdict, in words that an analyst can check."""
 
 from collections.abc import Hashable
 
-from skxfer.diagnosis._grounds import Grounds
+from skxfer.diagnosis._evidence import SegmentEvidence
 from skxfer.diagnosis._labels import UNKNOWN
 from skxfer.diagnosis._record import Record
 from skxfer.signal import Evidence
 
 
 def reason(
-    record: Record, grounds: Grounds, label: Hashable, status: str, *, is_alike: bool, since: float
+    record: Record,
+    shown: SegmentEvidence,
+    label: Hashable,
+    status: str,
+    *,
+    is_alike: bool,
+    since: float,
 ) -> str:
     """Say why the verdict is what it is. `is_alike` tells whether likeness speaks for it."""
     if status == "unjudged":
-        clauses = [f"this cannot be judged: {grounds.obstacle or grounds.weakness}"]
+        clauses = [f"this cannot be judged: {shown.obstacle or shown.weakness}"]
     elif status == "healthy":
-        clauses = _health(record, grounds, is_alike)
+        clauses = _health(record, shown, is_alike)
     else:
-        clauses = _alarm(grounds, label, is_alike)
+        clauses = _alarm(shown, label, is_alike)
         clauses += [f"it shows from {since:.0f} s"] * bool(since)
-        clauses += [grounds.obstacle] if grounds.obstacle else []
+        clauses += [shown.obstacle] if shown.obstacle else []
     text = "; ".join(clauses)
-    text += "".join(f"; {own}" for own in _remarks(record, grounds) if own not in text)
+    text += "".join(f"; {own}" for own in _remarks(record, shown) if own not in text)
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _health(record: Record, grounds: Grounds, is_alike: bool) -> list[str]:
-    evidence, change, clauses = grounds.segment.evidence, grounds.change, []
-    if not record.is_short(grounds.segment):
+def _health(record: Record, shown: SegmentEvidence, is_alike: bool) -> list[str]:
+    evidence, change, clauses = shown.segment.evidence, shown.change, []
+    if not record.is_short(shown.segment):
         deep = [own for own in evidence.impacts if own.depth > own.limit]
         if deep and evidence.rpm:
             order = 60 * deep[0].frequency / evidence.rpm
@@ -48,21 +54,21 @@ def _health(record: Record, grounds: Grounds, is_alike: bool) -> list[str]:
     return clauses
 
 
-def _alarm(grounds: Grounds, label: Hashable, is_alike: bool) -> list[str]:
-    found = grounds.likely
+def _alarm(shown: SegmentEvidence, label: Hashable, is_alike: bool) -> list[str]:
+    found = shown.likely
     clauses = [str(finding) for finding in found]
     if label == UNKNOWN and found:
-        clauses[0] = f"something {'has changed' if grounds.change else 'stands out'}: {clauses[0]}"
-    if label == UNKNOWN and grounds.is_novel:
+        clauses[0] = f"something {'has changed' if shown.change else 'stands out'}: {clauses[0]}"
+    if label == UNKNOWN and shown.is_novel:
         clauses.append("it resembles no class of the source")
     elif is_alike and label not in [finding.part for finding in found]:
         clauses.append(f"it resembles the source's {label} recordings")
     return clauses or ["the evidence is faint, and divided between health and a fault"]
 
 
-def _remarks(record: Record, grounds: Grounds) -> list[str]:
+def _remarks(record: Record, shown: SegmentEvidence) -> list[str]:
     """Say what else an analyst should know: a high velocity, a faulty recorder, an odd speed."""
-    segment, remarks = grounds.segment, []
+    segment, remarks = shown.segment, []
     if record.zone == "C":
         remarks.append(f"{record.velocity:.1f} mm/s is in zone C, fit for a limited time only")
     if segment.is_alive.any():

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, repeat
@@ -13,7 +13,8 @@ from joblib import Parallel, delayed
 
 from skxfer._errors import OnError, with_facts
 from skxfer._progress import Progress
-from skxfer.signal import Measurement, Recording, iso_zone, measure_each
+from skxfer._sensors import QUANTITIES
+from skxfer.signal import Measurement, Recording, iso_zone, make_segments, measure_each
 
 MIN_REVOLUTIONS = 8  # to tell one order from the next
 MIN_RATE = 3000.0  # Hz; impacts ring above half of this
@@ -25,7 +26,7 @@ USUAL_RPM = 1800
 class Record:
     """The facts of a `Recording`, and the measurement of each of its segments.
 
-    `recording` is kept only for features that need the samples. A record that `in_target` has a
+    `pieces` holds their samples, for features that need those. A record that `in_target` has a
     label is an anchor: it teaches its own machine alone.
     """
 
@@ -39,7 +40,7 @@ class Record:
     channel_names: Sequence[str] | None
     units: tuple[str | None, ...]
     iso_class: tuple[int, str] | None
-    recording: Recording | None = field(default=None, repr=False)
+    pieces: list[Recording] = field(repr=False)
     in_target: bool = False
     is_repaired: bool = False
 
@@ -48,7 +49,9 @@ class Record:
         """Join a recording's facts to its measurements."""
         iso_class = (r.iso_group, r.support) if r.iso_group and r.support else None
         facts = r.name, r.label, r.machine, r.point, r.time, r.mean_rpm, r.channel_names, r.units
-        return cls(segments, *facts, iso_class, r if keep else None)
+        cut: Any = make_segments([r], seconds=segments[0].duration).X if keep else []
+        pieces = [replace(a, rpm=b.evidence.rpm) for a, b in zip(cut, segments, strict=False)]
+        return cls(segments, *facts, iso_class, pieces)
 
     @property
     def place(self) -> tuple[str | None, str | None]:
@@ -83,6 +86,10 @@ class Record:
     def channel(self, index: int) -> str:
         """Return a channel's name, or else its position."""
         return self.channel_names[index] if self.channel_names else str(index)
+
+    def quantity(self, index: int) -> str | None:
+        """Return what a channel measures. Levels in units of one quantity are comparable."""
+        return QUANTITIES.get(self.units[index] or "")
 
     def silence(self, segment: Measurement) -> str | None:
         """Say why a segment holds no machine's vibration, if it does not."""

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
 from skxfer._validation import is_missing
+from skxfer.diagnosis._decision import FAULTS
 from skxfer.diagnosis._labels import (
     REPAIRED,
     UNKNOWN,
@@ -18,6 +19,7 @@ from skxfer.diagnosis._labels import (
     same_label,
     spelling,
 )
+from skxfer.diagnosis._orders import find_impacts
 from skxfer.diagnosis._record import Record
 from skxfer.domains import target_mask
 
@@ -83,6 +85,17 @@ def _without_baseline(records: Sequence[Record], healthy: Hashable) -> list[str]
             )
         notes += [text] * (label not in taught)
     return notes
+
+
+def objection(record: Record, healthy: Hashable) -> str | None:
+    """Say why a labelled record must be left out of the fit, if it must."""
+    if record.label is not None and not record.running:
+        return record.silence(record.segments[0])
+    for segment in record.running if record.label == healthy else ():
+        for found in find_impacts(record, segment, ()):
+            if found.part in FAULTS and found.probability > 0.99:
+                return f"it is labelled {record.label!r} but strikes at the {found.part} order"
+    return None
 
 
 def split_roles(

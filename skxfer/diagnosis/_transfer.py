@@ -75,7 +75,7 @@ def measure_transfer(judgements: Sequence[Judgement], shifts: Sequence[NDArray])
     dsm = diversity_shift(sorted(classes), found) if found else 0.0
     htm = hybrid_transferability(csm, dsm)
     low, high = (hybrid_transferability(np.clip(csm + k * error, 0, 1), dsm) for k in (-1.96, 1.96))
-    likes = [own for own in ([g.like for g in j.grounds if g.like] for j in judgements) if own]
+    likes = [own for own in ([g.like for g in j.segments if g.like] for j in judgements) if own]
     changed = [np.mean([x.proba.argmax() != x.unadapted.argmax() for x in own]) for own in likes]
     trust = np.mean([np.mean([like.trust for like in own]) for own in likes])
     return Transfer("source", csm, dsm, htm, low, high, float(np.mean(changed)), float(trust))

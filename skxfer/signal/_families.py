@@ -101,7 +101,7 @@ class Lines(NamedTuple):
 
     def below(self, frequency: float) -> "Lines":
         """Return the largest of those below a frequency that are seldom noise."""
-        kept = np.flatnonzero((self.frequency < frequency) & (self.score > 3.5))[:MAX_FAMILIES]
+        kept = np.flatnonzero((self.frequency < frequency) & (self.score > 3.5))[: 2 * MAX_FAMILIES]
         return Lines(*(column[kept] for column in self))
 
 

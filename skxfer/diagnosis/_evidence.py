@@ -1,8 +1,7 @@
 """All the evidence in one segment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from math import log10
 
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ SLOW_RPM = 600  # below it, impacts are too sparse to raise a level
 
 
 @dataclass(frozen=True, eq=False)
-class Grounds:
+class SegmentEvidence:
     """What one segment shows. Each kind of evidence is None where its inputs are missing.
 
     An `obstacle` is a reason why the segment cannot be called healthy, whatever it shows. With a
@@ -44,7 +43,7 @@ class Grounds:
         baseline: Baseline | None,
         like: Resemblance | None,
         healthy: Sequence[Evidence],
-    ) -> "Grounds":
+    ) -> "SegmentEvidence":
         """Gather the evidence. The source's `healthy` evidence counts if it is of this machine."""
         too_high = _zone_d(record)
         if silence := record.silence(segment):
@@ -68,20 +67,20 @@ class Grounds:
             segment, findings, obstacle or None, weakness, change, like, is_unchanged, impacts
         )
 
-    @cached_property
-    def states(self) -> NDArray:
-        """The probability of each state."""
-        return state_probabilities(self.findings)
-
-    def proba(self, decision: Decision, like: Resemblance | None) -> NDArray:
-        """Return the probability of each label, given this likeness."""
+    def proba(self, decision: Decision) -> NDArray:
+        """Return the probability of each label."""
         proba = decision.proba(
-            self.findings, like, is_unchanged=self.is_unchanged, could_show=not self.weakness
+            self.findings, self.like, is_unchanged=self.is_unchanged, could_show=not self.weakness
         )
         if self.obstacle:
             proba[decision.unknown] += proba[decision.healthy]
             proba[decision.healthy] = 0
         return proba
+
+    def unadapted(self) -> "SegmentEvidence":
+        """Return the same evidence with the likeness that the source alone gives."""
+        like = self.like and self.like._replace(proba=self.like.unadapted, is_novel=False)
+        return replace(self, like=like)
 
     @property
     def likely(self) -> list[Finding]:
@@ -105,7 +104,7 @@ class Grounds:
     def is_alarming(self) -> bool:
         """Whether an unknown verdict on it would mean that something is wrong."""
         is_divided = not (self.obstacle or self.weakness)
-        return self.states[QUIET] < 0.5 or self.is_novel or is_divided
+        return state_probabilities(self.findings)[QUIET] < 0.5 or self.is_novel or is_divided
 
     @property
     def severity(self) -> float:
