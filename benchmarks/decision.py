@@ -21,7 +21,7 @@ def every_machine():
 
 
 def fit_race_depth():
-    """Choose the depth that parts sound races from damaged ones, counting each rig the same."""
+    """Choose the depth that parts healthy races from damaged ones, counting each rig the same."""
     rows = []
     for (rig, _), conditions in every_machine().items():
         own = [r for group in conditions.values() for r in group if r.label in ("normal", *RACES)]
@@ -43,7 +43,7 @@ def fit_race_depth():
 
     print(f"Race depth from all rigs: {chosen(np.ones(len(rigs))):.3f}")
     print(
-        "\n| Rig left out | Depth | Sound races accused | Damaged races found |\n|---|--:|--:|--:|"
+        "\n| Rig left out | Depth | Healthy races accused | Damaged races found |\n|---|--:|--:|--:|"
     )
     for rig in np.unique(rigs):
         limit, own = chosen(rigs != rig), rigs == rig

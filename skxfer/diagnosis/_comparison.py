@@ -120,24 +120,21 @@ class Comparison:
 
     def _major_lines(self, speed: float, resolution: float) -> tuple[NDArray, NDArray]:
         """Return the frequency and velocity level of the lines that hold much of the power."""
-        frequency, height = self._peaks(max(0.3 * speed, 5 * resolution), resolution)
+        frequency = self._peaks(max(0.3 * speed, 5 * resolution), resolution)
         narrowest = np.maximum(resolution, 1.5 * STEP * frequency)
         reach = np.maximum(np.minimum(SLIP * frequency, speed / 8), narrowest)
         offsets = np.array([[0], [-5], [-3], [3], [5]])
         level, *beside = _levels(self.totals[None], frequency + offsets * reach, reach)
         is_line = level - np.sort(beside, axis=0)[1] > PROMINENT
-        frequency, level, reach, height = np.array([frequency, level, reach, height])[:, is_line]
+        frequency, level = frequency[is_line], level[is_line]
 
         velocity = level if self.is_velocity else level - 20 * np.log10(2 * np.pi * frequency)
         is_major = velocity > velocity.max(initial=-np.inf) - MINOR
         is_major |= level > _decibels(self.totals[-1]) - 1.5 * MINOR
-        # Of several peaks within one line's reach, the highest stands for it.
-        is_rival = (np.abs(frequency - frequency[:, None]) < 2 * reach) & (height > height[:, None])
-        kept = is_major & ~is_rival.any(axis=1)
-        return frequency[kept], velocity[kept] + self.baseline.reference
+        return frequency[is_major], velocity[is_major] + self.baseline.reference
 
-    def _peaks(self, lowest: float, resolution: float) -> tuple[NDArray, NDArray]:
-        """Return the frequency and the power of each local maximum above `lowest` Hz."""
+    def _peaks(self, lowest: float, resolution: float) -> NDArray:
+        """Return the frequency of each local maximum above `lowest` Hz."""
         power = np.diff(self.totals)
         centres = EDGES[: len(power)] * np.exp(STEP / 2)
         density = power / centres
@@ -148,7 +145,7 @@ class Comparison:
         first, last = np.minimum(_places(centres[peaks], reach), len(power))
         moments = np.concatenate([[0], np.cumsum(power * centres)])
         around = self.totals[last] - self.totals[first] + 1e-30
-        return (moments[last] - moments[first]) / around, power[peaks]
+        return (moments[last] - moments[first]) / around
 
 
 def _places(centres: NDArray, reach: NDArray) -> NDArray:

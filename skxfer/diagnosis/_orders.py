@@ -79,7 +79,7 @@ def _finding(record: Record, evidence: Evidence, impacts: Impacts, probability: 
         text += (
             f" match the {_NAMES.get(signature.order, signature.order)} order of {expected:.2f}x"
         )
-        text += f"{bearing}, {size:.0f} dB over a sound bearing's"
+        text += f"{bearing}, {size:.0f} dB over a healthy bearing's"
     elif impacts.cause != UNKNOWN:
         text += (
             ", in step with the shaft" if impacts.cause == "shaft" else ", as from a slower part"

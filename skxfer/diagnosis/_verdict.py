@@ -21,11 +21,11 @@ class Finding:
     order : float or None
         As measured, in multiples of the shaft speed.
     size : float
-        In dB: impacts over those of a sound bearing, or a level over its baseline or its limit.
+        In dB: impacts over those of a healthy bearing, or a level over its baseline or its limit.
     text : str
         The above with its figures.
     probability : float
-        That it is a fault, and no feature of a sound machine.
+        That it is a fault, and no feature of a healthy machine.
     frequency : float or None
         The `order` in Hz.
     bearing, channel : str or None
@@ -65,7 +65,7 @@ class Verdict:
     status : {"healthy", "alarm", "unjudged"}
         Tells an ``"unknown"`` in which something is wrong from one that could not be judged.
     severity : float
-        In dB: the depth of the impacts over a sound bearing's, plus the greatest rise of a level
+        In dB: the depth of the impacts over a healthy bearing's, plus the greatest rise of a level
         over the baseline's.
     rpm, stated_rpm : float or None
         The speed as measured, and as given.

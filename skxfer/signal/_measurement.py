@@ -204,7 +204,7 @@ def _measure(batch: list[Analysis]) -> Iterator[Measurement]:
             velocities=_velocities(segment, evidence.rpm),
             is_alive=segment.peaks > 0,
             repairs=segment.remarks,
-            is_turning=_has_lines(analysis.spectra, segment.recording),
+            is_turning=_has_lines(analysis.spectra, duration, rate),
             flatness=float(flatness[i]),
             waveform=_outline(segment, evidence.rpm),
         )
@@ -245,20 +245,19 @@ def _velocities(segment: Segment, rpm: float | None) -> NDArray:
     return segment.peaks * velocity_rms(repaired, per_channel=True)
 
 
-def _has_lines(spectra: Spectra, recording: Recording) -> bool:
+def _has_lines(spectra: Spectra, duration: float, sampling_rate: float) -> bool:
     """Tell whether any line but hum stands out of the noise, as a turning machine has some."""
-    lowest = 24 * spectra.tones.step  # below it, drift has peaks of its own
-    for lines in (spectra.tones.lines, spectra.envelopes.lines):
-        is_hum = is_mains(lines.frequency, lines.error, in_cable=True)
-        if np.any((lines.score > 6) & ~is_hum & (lines.frequency > lowest)):
-            return True
-    # Gears and blades may have lines only at higher orders.
-    edges = band_edges(recording.duration, recording.sampling_rate)
+    frequency, error, score = np.concatenate([spectra.tones.lines, spectra.envelopes.lines], axis=1)
+    is_line = (score > 6) & (frequency > 24 * spectra.tones.step)  # lower down, drift has peaks
+    if not is_mains(frequency[is_line], error[is_line], in_cable=True).all():
+        return True
+    # In heavy noise, only the lines of gears and blades at higher orders may be left.
+    edges = band_edges(duration, sampling_rate)
     widths = np.diff(edges)
     kept = (edges[1:] > 400) & ~is_mains(edges[1:], widths, in_cable=True)
     density = spectra.bands[:, kept] / widths[kept] + 1e-30
     ratio = np.maximum(1, density / median_filter(density, (1, 25)))
-    n_bins = np.maximum(1, widths[kept] * recording.duration)
+    n_bins = np.maximum(1, widths[kept] * duration)
     return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 25))  # the log likelihood ratio
 
 

@@ -159,7 +159,7 @@ class Recording:
     @property
     def channels(self) -> NDArray[np.floating]:
         """The signal with one channel a row, of shape (n_channels, n_samples)."""
-        return np.atleast_2d(self.signal.T)
+        return self.signal.T if self.signal.ndim == 2 else self.signal[None]
 
     @property
     def mean_rpm(self) -> float | None:
@@ -201,7 +201,7 @@ def _as_speed(rpm: Any, n_samples: int) -> Any:
             )
         if not np.all(rpm >= 0):
             raise ValueError("rpm has negative or NaN values.")
-    highest = np.max(rpm)
+    highest = np.max(rpm) if isinstance(rpm, np.ndarray) else rpm
     if highest and not MIN_RPM <= highest <= MAX_RPM:
         raise ValueError(
             f"No shaft turns at {highest:g} rpm. Give a speed from {MIN_RPM} to {MAX_RPM:,} rpm."

@@ -87,11 +87,8 @@ class SpeedModel:
 
     def anywhere(self, slowest: float, families: list[HarmonicFamily]) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
-        # Deep impacts are likelier a stated race's than anything else's.
-        deep = np.array([own.frequency for own in families[:6] if own.depth > RACE_DEPTH])
-        of_races = (deep[:, None, None] / self.orders[:, :2]).ravel()
-        speeds = np.concatenate([self.candidates, of_races])
-        speeds = speeds[(speeds > max(slowest, SLOWEST)) & (speeds < FASTEST)]
+        slowest = max(slowest, SLOWEST)
+        speeds = self.candidates[(self.candidates > slowest) & (self.candidates < FASTEST)]
         if not len(speeds):
             return None
         shaft, others, race = self._evidence(speeds)
@@ -100,6 +97,9 @@ class SpeedModel:
         # those that make a speed clear they count half, and the other signs decide.
         scores = np.minimum(support, (support + CLEAR) / 2) + race
         scores += 3 * (np.abs(self.dominant / speeds - 1) < 0.01)
+        # Deep impacts are likelier a stated race's than anything else's.
+        deep = np.array([own.frequency for own in families[:6] if own.depth > RACE_DEPTH])
+        of_races = (deep[:, None, None] / self.orders[:, :2]).ravel()
         scores += 6 * np.any(np.abs(speeds[:, None] / of_races - 1) < 0.01, axis=1)
         scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
         best = scores.argmax()

@@ -35,11 +35,11 @@ def test_a_change_of_load_is_no_fault(when):
 
 
 def test_tones_that_sweep_with_the_shaft_do_not_beat_into_a_fault():
-    (sound,) = simulate_domain(["normal"], machine=2, duration=4, speed_change=(0.5, 1))
-    rpm = np.linspace(900, 1800, len(sound.signal))
-    angle = 2 * np.pi * np.cumsum(rpm) / 60 / sound.sampling_rate
-    tones = sum(np.sin((60 + k * sound.fault_orders.outer) * angle) for k in range(4))
-    swept = replace(sound, signal=sound.signal + 3 * sound.signal.std() * tones, rpm=rpm)
+    (healthy,) = simulate_domain(["normal"], machine=2, duration=4, speed_change=(0.5, 1))
+    rpm = np.linspace(900, 1800, len(healthy.signal))
+    angle = 2 * np.pi * np.cumsum(rpm) / 60 / healthy.sampling_rate
+    tones = sum(np.sin((60 + k * healthy.fault_orders.outer) * angle) for k in range(4))
+    swept = replace(healthy, signal=healthy.signal + 3 * healthy.signal.std() * tones, rpm=rpm)
     assert labels([swept]) == ["normal"]
 
 

@@ -82,10 +82,10 @@ def test_an_overloaded_sample_is_bridged(value):
     for recording, label in ((HEALTHY, "normal"), (OUTER, "outer")):
         signal = recording.signal.copy()
         signal[1234] = value
-        sound = replace(recording, unit="g")
-        found = verdict(replace(sound, signal=signal), [replace(HEALTHY, unit="g")])
+        intact = replace(recording, unit="g")
+        found = verdict(replace(intact, signal=signal), [replace(HEALTHY, unit="g")])
         assert (found.label, "1 overloaded sample" in found.reason) == (label, True)
-        assert found.velocity_rms == pytest.approx(verdict(sound).velocity_rms, rel=0.01)
+        assert found.velocity_rms == pytest.approx(verdict(intact).velocity_rms, rel=0.01)
         assert signal[1234] == value
 
 

@@ -18,9 +18,9 @@ SECONDS = np.arange(36_000) / 12_000
 def visit(month, condition="normal", label=None, gain=1.0, lines=(), settings=None, **facts):
     """Return a recording with 1 mm/s of vibration, and further `lines` of order and mm/s."""
     options = {"duration": 3, "random_state": next(SEEDS), "rpm": 1480} | (settings or {})
-    sound, own = (simulate_domain([name], **options)[0] for name in ("normal", condition))
-    signal = own.signal / velocity_rms(replace(sound, unit="g"))
-    speed = diagnose([], [sound]).recordings[0].rpm / 60 if lines else 0
+    healthy, own = (simulate_domain([name], **options)[0] for name in ("normal", condition))
+    signal = own.signal / velocity_rms(replace(healthy, unit="g"))
+    speed = diagnose([], [healthy]).recordings[0].rpm / 60 if lines else 0
     for order, velocity in lines:
         radians = 2 * np.pi * order * speed
         signal = signal + np.sqrt(2) * velocity * radians / 9806.65 * np.sin(radians * SECONDS)

@@ -83,7 +83,11 @@ def _peaks(X: NDArray, revolutions: float) -> NDArray:
     floor = np.quantile(amplitude, 0.35, axis=-1, keepdims=True)
     ratio = amplitude / np.where(floor > 0, floor, np.inf)
     # Orders that the sampling rate cannot carry read as the floor.
-    ratio = np.concatenate([ratio, np.ones_like(floor)], axis=-1)
-    edges = np.rint(ORDERS[:, None] * [1 - SLIP, 1 + SLIP] / orders[1]).astype(int) + np.arange(2)
-    edges = np.minimum(edges, amplitude.shape[-1])
-    return np.maximum.reduceat(ratio, edges.ravel(), axis=-1)[..., ::2]
+    return highest_near_orders(np.concatenate([ratio, np.ones_like(floor)], axis=-1), orders[1])
+
+
+def highest_near_orders(spectra: NDArray, step: float) -> NDArray:
+    """Return the highest value within slip of each of `ORDERS`, from bins `step` orders apart."""
+    edges = np.rint(ORDERS[:, None] * [1 - SLIP, 1 + SLIP] / step).astype(int) + np.arange(2)
+    edges = np.minimum(edges.ravel(), spectra.shape[-1] - 1)
+    return np.maximum.reduceat(spectra, edges, axis=-1)[..., ::2]

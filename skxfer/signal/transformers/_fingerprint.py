@@ -17,7 +17,7 @@ from skxfer.domains import label_vector, target_mask
 from skxfer.signal._levels import USABLE
 from skxfer.signal._measurement import FRAME_STEP, Measurement, measure
 from skxfer.signal._recording import Recording
-from skxfer.signal.transformers._envelope import ORDERS
+from skxfer.signal.transformers._envelope import ORDERS, highest_near_orders
 from skxfer.signal.transformers._spectrum import LOG_FLOOR
 
 VIEWS = ("resonance", "line", "envelope", "rotor")
@@ -197,7 +197,6 @@ def _envelope(segment: Measurement) -> NDArray:
     evidence = segment.evidence
     if evidence.rpm is None:
         return np.zeros(len(ORDERS))
-    orders = evidence.orders
-    smooth = uniform_filter1d(segment.envelope, max(1, round(0.08 / orders[1])))
-    edges = np.searchsorted(orders, (ORDERS[:, None] * [0.97, 1.03]).ravel())
-    return np.sqrt(np.abs(np.maximum.reduceat(smooth, edges.clip(0, len(smooth) - 1))[::2]))
+    step = float(evidence.frequencies[1]) * 60 / evidence.rpm
+    smooth = uniform_filter1d(segment.envelope, max(1, round(0.08 / step)))
+    return np.sqrt(np.abs(highest_near_orders(smooth, step)))
