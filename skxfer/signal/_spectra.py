@@ -68,8 +68,9 @@ def steady_spectra(segments: list[Segment], speed: float | None) -> list[Spectra
     for index, profile in enumerate(speed_profiles(baseband)):
         if profile is not None:
             (followed,), _ = _spectra([segments[index]], speed, [profile])
-            # In noise some profile always fits. The right one makes the lines stand out more.
-            if followed.sharpness > spectra[index].sharpness + 1:
+            # In noise some profile always fits. The right one makes the lines stand out more, by
+            # at least twice the standard error of a sum of two standard scores.
+            if followed.sharpness > spectra[index].sharpness + 2 * np.sqrt(2):
                 spectra[index] = followed
     return spectra
 
