@@ -194,7 +194,7 @@ def clocks_from_times(name: str, times: NDArray, unit: float | None) -> list[Clo
             last = worst if starts is None else starts[worst + 1] - 1
             raise ValueError(
                 f"Samples are not evenly spaced: {source} moves by {steps[worst]:.6g} after sample "
-                f"{last}, and by {np.median(steps):.6g} as a rule. Export a stretch without gaps, "
+                f"{last}, and by {np.median(steps):.6g} as a rule. Export a part without gaps, "
                 "in order. If only the times are wrong, remove them and give the sampling rate."
             )
         if drifts and starts is None:  # a packet's time is only that of its arrival

@@ -114,7 +114,7 @@ def timestamp_column(seconds: NDArray, group: str = "", **fields: Any) -> Column
 def cell_problem(place: str, cell: str, name: str) -> str:
     """Return the error message for a cell that holds no finite number."""
     found = f"{cell[:80]!r}, not a finite number," if cell else "no number"
-    return f"{place} has {found} in {name!r}. Correct it, or export a stretch without it."
+    return f"{place} has {found} in {name!r}. Correct it, or export a part without it."
 
 
 def to_seconds(cells: Any) -> NDArray[np.float64]:

@@ -21,7 +21,7 @@ def check_size(n_bytes: int, what: str, limit: int | None = None) -> None:
     if n_bytes > (limit := limit or MAX_BYTES):
         raise ValueError(
             f"{what} takes {n_bytes / 1024**3:.3g} GiB, past the limit of "
-            f"{limit / 1024**3:.3g} GiB. Export a shorter stretch or fewer channels."
+            f"{limit / 1024**3:.3g} GiB. Export a shorter part or fewer channels."
         )
 
 

@@ -111,6 +111,13 @@ def test_a_spectrum_is_not_taken_for_a_waveform(tmp_path, x):
     assert_allclose(read_recording(tmp_path / "a.uff").signal, x)
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_a_universal_file_may_have_any_line_ends(tmp_path, x, end):
+    save_uff(path := tmp_path / "a.uff", x)
+    path.write_bytes(path.read_bytes().replace(b"\n", end))
+    assert_allclose(read_recording(path).signal, x)
+
+
 def test_tdms_without_timing_needs_a_rate(tmp_path, x):
     save_tdms(tmp_path / "a.tdms", x, wf_increment=1.0)
     assert read_recording(tmp_path / "a.tdms", sampling_rate=500).sampling_rate == 500

@@ -28,6 +28,8 @@ SAVES = {
     "tabs and decimal commas": lambda text: european(text).replace(";", "\t"),
     "spaces": lambda text: text.replace(",", "   ").replace("\n", "\n  "),
     "spaces and decimal commas": lambda text: european(text).replace(";", " "),
+    "spaces and blank rows": lambda text: text.replace(",", "  ").replace("\n", "\n\n"),
+    "spaces and a footer": lambda text: text.replace(",", "  ") + "End of data\n",
     "padded": lambda text: text.replace(",", " , "),
     "bars": lambda text: text.replace(",", "|"),
     "crlf": lambda text: text.replace("\n", "\r\n"),

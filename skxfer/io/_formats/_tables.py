@@ -79,7 +79,7 @@ def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
 
 
 def _read_aligned(path: Path, layout: Layout) -> list[Column] | None:
-    """Read a table of nothing but numbers between blanks with NumPy, which is faster than pandas."""
+    """Read a table of bare numbers between blanks with NumPy, which is faster than pandas."""
     if not "".join(layout.lines[layout.first :][:1]).strip() or layout.decimal != ".":
         return None
     with suppress(ValueError):

@@ -93,7 +93,7 @@ def _column(channel: Any, history: dict[int, dict[str, Any]], above: list[Any]) 
     if (step := float(str(stated.get("wf_increment", 1)).replace(",", ".")) * unit) != 1:
         column.clocks = clocks_from_step(step, 1e-7)
         if cause := _interruption({n: p for n, p in history.items() if n < len(channel)}, unit):
-            column.problem = f"{cause} Export one evenly sampled stretch."
+            column.problem = f"{cause} Export one evenly sampled part."
     for properties in (stated, *above):
         settings = {key: value for key, value in properties.items() if key[:3] != "wf_"}
         column.clocks = column.clocks or clocks_from_fields(settings)

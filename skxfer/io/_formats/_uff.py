@@ -12,8 +12,8 @@ from skxfer.io._clock import clocks_from_step
 from skxfer.io._columns import Column
 from skxfer.io._headings import axis_problem, time_unit
 
-_START = re.compile(rb"(?m)^ {0,4}-1[ \t]*+\r?\n(?= {0,4}58(b|[ \t]*+\r?$))")
-_END = re.compile(rb"    -1[ \t]*+(\r?\n|[\0\x1a]*+\Z)")
+_START = re.compile(rb"(?<![^\r\n]) {0,4}-1[ \t]*+(\r\n?|\n)(?= {0,4}58(b|[ \t]*+[\r\n]))")
+_END = re.compile(rb"    -1[ \t]*+(\r\n?|\n|[\0\x1a]*+\Z)")
 _TIME_FUNCTIONS = (0, 1)  # general, time response
 _TIME_AXES = (0, 1, 17)  # unknown, general, time
 _DIRECTIONS = ("", "X", "Y", "Z", "RX", "RY", "RZ")
