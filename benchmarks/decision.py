@@ -42,9 +42,8 @@ def fit_race_depth():
         return trials[costs < costs.min() + 0.05].mean()
 
     print(f"Race depth from all rigs: {chosen(np.ones(len(rigs))):.3f}")
-    print(
-        "\n| Rig left out | Depth | Healthy races accused | Damaged races found |\n|---|--:|--:|--:|"
-    )
+    print("\n| Rig left out | Depth | Healthy races accused | Damaged races found |")
+    print("|---|--:|--:|--:|")
     for rig in np.unique(rigs):
         limit, own = chosen(rigs != rig), rigs == rig
         counts = [

@@ -10,14 +10,15 @@ ROOT = Path(skxfer.__file__).parent
 
 
 def foreign_imports():
-    for path in ROOT.glob("*/*.py"):
+    for path in ROOT.glob("*/**/*.py"):
+        own = path.relative_to(ROOT).parts[0]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom | ast.Import):
                 for alias in node.names:
                     module = getattr(node, "module", alias.name)
                     top, package, *_ = [*module.split("."), ""]
-                    if top == "skxfer" and package != path.parent.name and package[:1] != "_":
-                        yield f"{path.parent.name}/{path.name}", module, alias.name
+                    if top == "skxfer" and package != own and package[:1] != "_":
+                        yield f"{own}/{path.name}", module, alias.name
 
 
 def test_no_package_reaches_into_another():

@@ -82,7 +82,7 @@ class Diagnosis:
         rows: list[list[object]] = [["recording", "verdict", "confidence", "given label", "reason"]]
         for v in self.recordings:
             given = "" if v.given_label is None else f"{v.given_label}{' (anchor)' * v.is_anchor}"
-            confidence = f"{v.confidence:.0%}{' (doubtful)' * v.is_doubtful}"
+            confidence = f"{int(100 * v.confidence)}%{' (doubtful)' * v.is_doubtful}"
             rows.append([v.name, v.label, confidence, given, v.reason])
         if not any(row[3] for row in rows[1:]):
             rows = [[*row[:3], row[4]] for row in rows]

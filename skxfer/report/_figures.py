@@ -41,7 +41,7 @@ def spectra(verdict: Verdict, n_channels: int) -> dict[str, Plot]:
         if verdict.units[channel]:
             plots[f"Velocity spectrum{whose}"] = VelocitySpectrumDisplay(verdict, channel)
         plots[f"Spectrum{whose}"] = SpectrumDisplay(verdict, channel)
-    # Impacts can be a verdict's grounds even though no speed was found.
+    # Impacts can decide a verdict even though no speed was found.
     if verdict.evidence or (verdict.findings and segment.evidence.impacts):
         plots["Envelope spectrum"] = EnvelopeDisplay(segment.evidence)
     plots["Waveform" + " of the strongest channel" * (len(names) > 1)] = WaveformDisplay(verdict)

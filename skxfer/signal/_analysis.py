@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, repeat, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ class Analysis(NamedTuple):
 
 def analyse(recordings: Iterable[Recording]) -> Iterator[list[Analysis]]:
     """Analyse each segment of each recording in turn, in batches of one shape and rate."""
-    segments = (segment for recording in recordings for segment in _segments(recording))
+    segments = chain.from_iterable(starmap(_segments, enumerate(recordings)))
     for (_, shape, *_), alike in groupby(segments, _batch_key):
         # Larger batches are no faster, as they leave the processor's cache.
         size = min(32, max(1, BATCH_SIZE // (shape[0] * shape[1])))
@@ -44,15 +44,15 @@ def analyse(recordings: Iterable[Recording]) -> Iterator[list[Analysis]]:
             yield list(map(_with_speed, batch, steady_spectra(batch, _stated(batch[0]))))
 
 
-def _segments(recording: Recording) -> Iterator[Segment]:
+def _segments(origin: int, recording: Recording) -> Iterator[Segment]:
     """Cut a recording into equal segments of 4,096 to four million samples, and repair each."""
     n, rpm = len(recording.signal), recording.mean_rpm
     count = int(recording.duration / (REVOLUTIONS * 60 / rpm if rpm else SECONDS))
     count = max(min(count, n // 2**12), -(-n // 2**22))
     if count == 1:
-        return map(repair, [recording])
+        return iter([repair(recording, origin, 0.0)])
     pieces = make_segments([recording], seconds=n // count / recording.sampling_rate)
-    return map(repair, pieces.X, pieces.start.tolist())
+    return map(repair, pieces.X, repeat(origin), pieces.start.tolist())
 
 
 def _batch_key(segment: Segment) -> tuple:
@@ -94,7 +94,7 @@ def _with_speed(segment: Segment, spectra: Spectra) -> Analysis:
     if not (has_line or (found and found.evidence > CLEAR)):
         rival = rival or _dominant_near(model, 2 * stated, slowest)
         if not rival and 60 * stated < FASTEST:
-            first = next(_segments(replace(recording, rpm=3600 * stated)))
+            first = next(_segments(0, replace(recording, rpm=3600 * stated)))
             model = _model(first, steady_spectra([first], 60 * stated)[0], 60 * stated)
             rival = _dominant_near(model, 60 * stated, _slowest(first))
     return Analysis(segment, spectra, found, rival)

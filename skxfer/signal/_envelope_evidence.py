@@ -1,8 +1,8 @@
 """What an analyst would read off an envelope spectrum."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,13 +113,20 @@ def envelope_evidence(recording: Recording) -> Evidence:
     >>> print(envelope_evidence(simulate_domain(["outer"])[0]))
     outer order, 3.59x
     """
-    evidence = max(
-        map(read_evidence, chain.from_iterable(analyse([recording]))),
-        key=lambda own: max((found.depth / found.limit for found in own.impacts), default=0),
-    )
-    if evidence.rpm is None:
-        raise ValueError("No shaft speed was found in the signal. Give the rpm.")
-    return evidence
+    return next(evidence_of_each([recording]))
+
+
+def evidence_of_each(recordings: Iterable[Recording]) -> Iterator[Evidence]:
+    """Yield each recording's `envelope_evidence`. Those that are alike are transformed together."""
+    every = chain.from_iterable(analyse(recordings))
+    for _, analyses in groupby(every, lambda analysis: analysis.segment.origin):
+        evidence = max(
+            map(read_evidence, analyses),
+            key=lambda own: max((found.depth / found.limit for found in own.impacts), default=0),
+        )
+        if evidence.rpm is None:
+            raise ValueError("No shaft speed was found in the signal. Give the rpm.")
+        yield evidence
 
 
 def read_evidence(analysis: Analysis) -> Evidence:

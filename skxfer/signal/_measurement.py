@@ -162,12 +162,10 @@ def measure_each(recordings: Sequence[Recording]) -> list[list[Measurement]]:
                 f"{recording.name or 'A recording'} is too short: it has {len(recording.signal)} "
                 f"samples, and a spectrum needs {MIN_SAMPLES}."
             )
-    measured: list[list[Measurement]] = []
+    measured: list[list[Measurement]] = [[] for _ in recordings]
     for batch in analyse(recordings):
-        for measurement in _measure(batch):
-            if measurement.start == 0:
-                measured.append([])
-            measured[-1].append(measurement)
+        for analysis, measurement in zip(batch, _measure(batch), strict=True):
+            measured[analysis.segment.origin].append(measurement)
     return measured
 
 

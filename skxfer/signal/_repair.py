@@ -14,12 +14,13 @@ SPIKE, OVERLOAD = 3.0, 1000.0  # times the level that 99% of the samples stay be
 class Segment(NamedTuple):
     """A piece of a recording from `start` seconds on, with the recorder's faults bridged.
 
-    `rows` holds each channel, centred and over its `peaks`, which are zero for a dead one. For each
-    channel, `gaps` holds the start and stop of each dropout as shares of the length, and `remarks`
-    says what was done.
+    `origin` is the position of the whole recording in its list. `rows` holds each channel, centred
+    and over its `peaks`, which are zero for a dead one. For each channel, `gaps` holds the start
+    and stop of each dropout as shares of the length, and `remarks` says what was done.
     """
 
     recording: Recording
+    origin: int
     start: float
     rows: NDArray[np.float32]
     peaks: NDArray
@@ -32,11 +33,11 @@ class Segment(NamedTuple):
         return self.peaks.nonzero()[0].tolist() or [0]
 
 
-def repair(recording: Recording, start: float = 0.0) -> Segment:
+def repair(recording: Recording, origin: int, start: float) -> Segment:
     """Bridge what the recorder spoiled. A channel is dead if it is constant most of the time."""
     rows = np.zeros(recording.channels.shape, np.float32)
     peaks, gaps, remarks = zip(*map(_repair_channel, recording.channels, rows), strict=True)
-    return Segment(recording, start, rows, np.array(peaks), gaps, remarks)
+    return Segment(recording, origin, start, rows, np.array(peaks), gaps, remarks)
 
 
 def _repair_channel(samples: NDArray, out: NDArray) -> tuple[float, NDArray, tuple[str, ...]]:

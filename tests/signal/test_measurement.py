@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skxfer.datasets import simulate_domain
-from skxfer.signal import follow_speed, measure, measure_each
+from skxfer.signal import FaultEvidenceTransformer, follow_speed, measure, measure_each
 
 
 def test_recordings_are_measured_the_same_together_and_alone():
@@ -35,3 +35,15 @@ def test_segments_are_equally_long_and_the_speed_covers_what_is_left_over():
     recording = replace(recording, signal=recording.signal[:-1])
     assert [own.duration for own in measure(recording)] == [51_999 / 12_000] * 3
     assert follow_speed(recording).shape == (155_999,)
+
+
+def test_each_recording_keeps_its_own_evidence_and_error_in_a_batch():
+    (long,) = simulate_domain(["inner"], duration=9)
+    short = simulate_domain(["outer", "normal"], duration=2)
+    recordings = [short[0], long, long, *short]
+    evidence = FaultEvidenceTransformer(output="score").fit(recordings)
+    alone = [evidence.transform([recording])[0] for recording in recordings]
+    assert_allclose(evidence.transform(recordings), alone, rtol=1e-3)
+    stopped = replace(short[1], rpm=0, name="The fan")
+    with pytest.raises(ValueError, match="The fan: No shaft speed"):
+        evidence.transform([short[0], stopped, short[0]])

@@ -71,7 +71,7 @@ class SignalTransformer(TransformerMixin, BaseEstimator):
         samples = self._validate(X, reset=False)
         if isinstance(samples, np.ndarray):
             return self._map_windows(samples)
-        rows = map_recordings(lambda r: self._transform_recording(r).ravel(), samples)
+        rows = self._transform_recordings(samples)
         return np.array(rows, np.result_type(*{r.signal.dtype for r in samples}))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
@@ -107,6 +107,10 @@ class SignalTransformer(TransformerMixin, BaseEstimator):
     def _transform_recording(self, recording: Recording) -> NDArray:
         """Return one row, in any shape. A ValueError is given the recording's name."""
         raise NotImplementedError
+
+    def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
+        """Return the row of each. A subclass that is faster on several at once replaces this."""
+        return map_recordings(lambda r: self._transform_recording(r).ravel(), recordings)
 
     def _names(self) -> Sequence[str]:
         """Name one channel's columns."""

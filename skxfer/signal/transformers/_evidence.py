@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from skxfer._validation import check_option, check_positive
 from skxfer.signal._bearing import BEARINGS, FaultOrders
-from skxfer.signal._envelope_evidence import envelope_evidence
-from skxfer.signal._impacts import STEEPNESS
+from skxfer.signal._collection import map_recordings
+from skxfer.signal._envelope_evidence import evidence_of_each
+from skxfer.signal._impacts import STEEPNESS, Impacts
 from skxfer.signal._measurement import MIN_SAMPLES
 from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalTransformer
@@ -76,14 +77,21 @@ class FaultEvidenceTransformer(SignalTransformer):
         # A window has no rate. At one revolution a second, no order is taken for mains hum.
         rate, bearing = X.shape[-1] / self.revolutions, self.fault_orders or BEARINGS["6205"]
         recordings = (Recording(own.T, rate, rpm=60, fault_orders=bearing) for own in X)
-        return np.array([self._transform_recording(recording) for recording in recordings])
+        return np.array([self._row(evidence.impacts) for evidence in evidence_of_each(recordings)])
 
-    def _transform_recording(self, recording: Recording) -> NDArray:
-        if not recording.bearings:
-            if self.fault_orders is None:
-                raise ValueError("It has no fault_orders. Give it some, or give them here.")
-            recording = replace(recording, fault_orders=self.fault_orders)
-        impacts = envelope_evidence(recording).impacts
+    def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
+        evidence = evidence_of_each(map_recordings(self._with_bearing, recordings))
+        # Each is drawn beside its recording, so that an error gets that one's name.
+        return map_recordings(lambda _: self._row(next(evidence).impacts), recordings)
+
+    def _with_bearing(self, recording: Recording) -> Recording:
+        if recording.bearings:
+            return recording
+        if self.fault_orders is None:
+            raise ValueError("It has no fault_orders. Give it some, or give them here.")
+        return replace(recording, fault_orders=self.fault_orders)
+
+    def _row(self, impacts: list[Impacts]) -> NDArray:
         ratios = [[own.depth / own.limit for own in impacts if own.cause == c] for c in CAUSES]
         if self.output == "score":
             return 2 * np.array([max(own, default=0) for own in ratios])

@@ -15,7 +15,7 @@ from skxfer._arrays import row_shapes
 from skxfer._validation import check_positive
 from skxfer.domains import label_vector, target_mask
 from skxfer.signal._levels import USABLE
-from skxfer.signal._measurement import FRAME_STEP, Measurement, measure
+from skxfer.signal._measurement import FRAME_STEP, Measurement, measure_each
 from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._envelope import ORDERS, highest_near_orders
 from skxfer.signal.transformers._spectrum import LOG_FLOOR
@@ -183,7 +183,8 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
 def _measured(X: Any) -> list[list[Measurement]]:
     if not len(X) or not all(isinstance(own, Recording | Measurement) for own in X):
         raise ValueError("X must be a list of one or more Recording or Measurement objects.")
-    return [measure(own) if isinstance(own, Recording) else [own] for own in X]
+    measured = iter(measure_each([own for own in X if isinstance(own, Recording)]))
+    return [next(measured) if isinstance(own, Recording) else [own] for own in X]
 
 
 def _log_shape(decibels: NDArray) -> NDArray:
