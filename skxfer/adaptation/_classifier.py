@@ -243,10 +243,11 @@ class MKJDAClassifier(
             self._embedding, self.estimator_ = fitted
             self.view_weights_ = self._embedding.kernel.view_weights
         else:
-            first = None if has_matcher or self.init is None else self._first_labels(X, rows)
-            self._adapted = fit_default(
-                matched, rows, settings, first, partial(self._unadapted, X, rows)
+            first = (
+                None if has_matcher or self.init is None else self._first_labels(X, matched.rows)
             )
+            unadapted = partial(self._unadapted, X, matched.rows)
+            self._adapted = fit_default(matched, settings, first, unadapted)
             self._embedding, self.estimator_ = self._adapted.embedding, self._adapted.estimator
         self.n_iter_, self._n_features_out = len(passes), self._embedding.projection.shape[1]
         self.history_ = dict(zip(("balance", "mmd", "changed"), np.transpose(passes), strict=True))
@@ -270,7 +271,7 @@ class MKJDAClassifier(
             Rows of unit length, in the precision of `X`.
         """
         X = self._check_rows(X)
-        return self._embed(X, sample_domain)[0].astype(X.dtype, copy=False)
+        return self._embed(X, sample_domain).astype(X.dtype, copy=False)
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_domain: ArrayLike | None = None, **facts: Any
@@ -280,7 +281,7 @@ class MKJDAClassifier(
 
     def predict(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Predict a class of the source for each row, novel or not; see :meth:`transform`."""
-        embedded = self._embed(self._check_rows(X), sample_domain)[0]
+        embedded = self._embed(self._check_rows(X), sample_domain)
         return _in_blocks(self.estimator_.predict, embedded)
 
     @available_if(_estimator_has("predict_proba"))
@@ -295,7 +296,7 @@ class MKJDAClassifier(
         if self._adapted and self._matching.matches and hasattr(self.estimator_, "predict_proba"):
             logs = np.log(self._proba(X, sample_domain) + np.finfo(float).tiny)
             return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
-        embedded = self._embed(self._check_rows(X), sample_domain)[0]
+        embedded = self._embed(self._check_rows(X), sample_domain)
         return _in_blocks(self.estimator_.decision_function, embedded)
 
     def predict_confidence(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
@@ -347,10 +348,10 @@ class MKJDAClassifier(
         used = np.sort(np.r_[rows.source, rows.target])
         if has_fit_parameter(init, "sample_domain"):
             init.fit(X[used], rows.codes[used], sample_domain=rows.domains[used])
-            return lambda asked: _proba_of(init, X[asked], np.arange(len(rows.classes)))
+            return lambda asked: _proba_of(init, np.arange(len(rows.classes)), X[asked])
         used = used[rows.codes[used] >= 0]
         init.fit(X[used], rows.classes[rows.codes[used]])
-        return lambda asked: _proba_of(init, X[asked], rows.classes)
+        return lambda asked: _proba_of(init, rows.classes, X[asked])
 
     def _unadapted(self, X: NDArray, rows: Rows, asked: NDArray) -> NDArray:
         """Return the probabilities that a fit on the source alone gives to some row numbers."""
@@ -369,21 +370,23 @@ class MKJDAClassifier(
             asked[rows.target] = False
         for block in row_blocks(len(rest := np.flatnonzero(asked)), X.shape[1]):
             own = rest[block]
-            labels[own] = self.estimator_.predict(self._embed(X[own], rows.domains[own])[0])
+            labels[own] = self.estimator_.predict(self._embed(X[own], rows.domains[own]))
         return labels
 
-    def _embed(self, X: NDArray, sample_domain: ArrayLike | None) -> tuple[NDArray, NDArray]:
-        """Return the embedded rows and, unless the iteration is as published, their clusters."""
+    def _embed(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:
         if not self._adapted:
-            return self._embedding(X), np.empty(0, np.intp)
+            return self._embedding(X)
         reduced = self._matching.reduction(X)
-        clusters = self._matching.locate(reduced, sample_domain)
-        return self._adapted.embed(reduced, clusters), clusters
+        return self._adapted.embed(reduced, self._matching.locate(reduced, sample_domain))
 
     def _proba(self, X: ArrayLike, sample_domain: ArrayLike | None) -> NDArray:
-        embedded, clusters = self._embed(self._check_rows(X), sample_domain)
-        proba = _in_blocks(lambda rows: _proba_of(self.estimator_, rows, self.classes_), embedded)
-        return _with_doubt(proba, self._adapted.chances[clusters]) if self._adapted else proba
+        X, of_estimator = self._check_rows(X), partial(_proba_of, self.estimator_, self.classes_)
+        if not self._adapted:
+            return _in_blocks(of_estimator, self._embedding(X))
+        reduced = self._matching.reduction(X)
+        clusters = self._matching.locate(reduced, sample_domain)
+        proba = _in_blocks(of_estimator, self._adapted.embed(reduced, clusters))
+        return _with_doubt(proba, self._matching.class_proba(reduced, clusters))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -395,7 +398,7 @@ def _in_blocks(method: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
     return np.concatenate([method(rows[block]) for block in row_blocks(*rows.shape)])
 
 
-def _proba_of(classifier: Any, X: NDArray, classes: NDArray) -> NDArray:
+def _proba_of(classifier: Any, classes: NDArray, X: NDArray) -> NDArray:
     """Return a classifier's probability of each of the `classes`, or its votes if it has none."""
     if hasattr(classifier, "predict_proba") and np.array_equal(classifier.classes_, classes):
         return classifier.predict_proba(X)
@@ -403,7 +406,7 @@ def _proba_of(classifier: Any, X: NDArray, classes: NDArray) -> NDArray:
 
 
 def _with_doubt(proba: NDArray, chances: NDArray) -> NDArray:
-    """Blend each row's `proba` with the `chances` of its cluster.
+    """Blend each row's `proba` with the `chances` that the match gives it.
 
     Alignment makes the estimator sure even of a wrong match. So it decides only the share of the
     matched class, the other classes keep theirs, and its own class stays the likeliest.

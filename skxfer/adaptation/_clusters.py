@@ -1,5 +1,6 @@
 """Cutting a target into more clusters than it has conditions."""
 
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,35 +16,43 @@ SAMPLE_SIZE = 256
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """`labels` holds the cluster of every row, and `sizes` and `residuals` describe a sample.
+    """The cluster of every row among the `labels`, and the clusters' `centres`.
 
-    `merges` is the rest of Ward's tree. Each joins two clusters into one with the next number.
+    `covariance` is that within the clusters. `merges` is the rest of Ward's tree: each joins two
+    clusters into one with the next number.
     """
 
     centres: NDArray
     labels: NDArray[np.intp]
-    sizes: NDArray
-    residuals: NDArray
+    covariance: NDArray
     merges: list[list[int]]
 
+    def cuts(self, counts: Container[float]) -> Iterator[NDArray[np.intp]]:
+        """Yield the branch of each cluster, wherever the tree has one of these `counts` of them."""
+        nodes = np.arange(n_clusters := len(self.centres))
+        for done in range(n_clusters):
+            if n_clusters - done in counts:
+                yield np.unique(nodes, return_inverse=True)[1]
+            for child in self.merges[done] if done < len(self.merges) else ():
+                nodes[nodes == child] = n_clusters + done
 
-def find_clusters(rows: NDArray, groups: NDArray | None, n_clusters: int) -> Clusters:
-    """Cluster shuffled `rows` by Ward's method. The rows of one group count as one, their mean."""
-    place_of_row: NDArray | slice = slice(None)
-    if groups is not None:
-        _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
-        place_of_row = np.argsort(np.argsort(first))[codes]  # their names must not set their order
-        rows = group_means(rows, place_of_row)
-    sample = rows[: max(SAMPLE_SIZE, 4 * n_clusters)].astype(float)
-    found, merges = _cut_ward_tree(sample, n_clusters)
-    labels, distances = nearest(rows, centres := group_means(sample, found))
+
+def find_clusters(rows: NDArray, whitening: NDArray, n_clusters: int) -> Clusters:
+    """Cluster shuffled `rows` by Ward's method, with distances taken after the `whitening`."""
+    whitened = rows @ whitening.astype(rows.dtype)
+    chosen = np.arange(min(len(rows), max(SAMPLE_SIZE, 4 * n_clusters)))
+    found, merges = _cut_ward_tree(whitened[chosen].astype(float), n_clusters)
+    labels, distances = nearest(whitened, group_means(whitened[chosen], found))
     # A rare condition may have no row in the sample, so the farthest rows join it.
-    if len(far := np.flatnonzero(distances > 2 * distances[: len(sample)].max())):
-        sample = np.concatenate([sample, rows[far[np.argsort(-distances[far])[:n_clusters]]]])
-        found, merges = _cut_ward_tree(sample, n_clusters)
-        labels = nearest(rows, centres := group_means(sample, found))[0]
-    residuals = sample - centres[found]
-    return Clusters(centres, labels[place_of_row], np.bincount(found), residuals, merges)
+    if len(far := np.flatnonzero(distances > 2 * distances[chosen].max())):
+        chosen = np.r_[chosen, far[np.argsort(-distances[far])[:n_clusters]]]
+        found, merges = _cut_ward_tree(whitened[chosen].astype(float), n_clusters)
+        labels = nearest(whitened, group_means(whitened[chosen], found))[0]
+    labels[chosen] = found
+    centres = group_means(rows[chosen], found)
+    residuals = rows[chosen] - centres[found]
+    covariance = residuals.T @ residuals / max(1, len(chosen) - len(centres))
+    return Clusters(centres, labels, covariance, merges)
 
 
 def _cut_ward_tree(rows: NDArray, n_clusters: int) -> tuple[NDArray[np.intp], list[list[int]]]:

@@ -1,144 +1,112 @@
 """The default fit, from the first labels to an embedding with a classifier in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from skxfer._arrays import group_means, group_sums, inverse_root, unit_rows, unit_sums
+from skxfer._arrays import group_means, inverse_root, unit_rows, unit_sums
 from skxfer._sampling import balanced_head
-from skxfer.adaptation._discriminant import Discriminant
 from skxfer.adaptation._embedding import Embedding, Settings
 from skxfer.adaptation._kernel import Kernel
-from skxfer.adaptation._labelling import Labelling, sharpened
+from skxfer.adaptation._labelling import Labelling
+from skxfer.adaptation._match import mean_step
 from skxfer.adaptation._matching import Matched, Matching
 from skxfer.adaptation._passes import run_passes
 from skxfer.adaptation._rows import Rows
+from skxfer.adaptation._source import Source
 
 # Separate classes span a few directions, which few landmarks find. Overlapping ones need many.
 FEW_LANDMARKS, MANY_LANDMARKS = 48, 192
 ROWS_A_LANDMARK = 12  # of the targets; more rows no longer move the embedding
-DAMPING = (
-    0.3  # the power of an unadapted classifier's probabilities, which are too sure of a target
-)
+
+Labeller = Callable[[NDArray], NDArray]  # gives the class probabilities of some row numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
     """An `embedding` of reduced rows, and the `estimator` that was trained in it.
 
-    For each cluster there is one of the `shifts` to take from its rows, and the mean of their first
-    probabilities, its `chances`, which keep the doubt of the match.
+    For each cluster there is one of the `shifts` to take from its rows.
     """
 
-    matching: Matching
     embedding: Embedding
     estimator: Any
     shifts: NDArray
-    chances: NDArray
 
     def embed(self, reduced: NDArray, clusters: NDArray) -> NDArray:
         """Embed reduced rows that lie in these `clusters`."""
-        return self.embedding(self.matching.reduction.unwhiten(reduced - self.shifts[clusters]))
+        return self.embedding(reduced - self.shifts[clusters])
 
 
 def fit_default(
-    matched: Matched,
-    rows: Rows,
-    settings: Settings,
-    init: Callable[[NDArray], NDArray] | None = None,
-    unadapted: Callable[[NDArray], NDArray] | None = None,
+    matched: Matched, settings: Settings, init: Labeller | None, unadapted: Labeller
 ) -> Adapted:
     """Remove each target's shift, run the passes, and train the estimator in their embedding.
 
-    `init` gives the first probabilities of some row numbers, in place of the matching. `unadapted`
-    gives those of a fit without the target, for a target that shows no shift.
+    `init` gives the first probabilities in place of the matching. `unadapted` gives those of a fit
+    on the source alone, which an undecided target keeps.
     """
-    matching, clusters = matched.matching, matched.matching.labels[rows.target]
-    overlap = min(1, 2 * (1 - matching.purity[clusters].mean())) if len(clusters) else 1
+    matching, rows = matched.matching, matched.rows
+    clusters = matching.labels[rows.target]
+    purity = np.sum(matching.posterior[clusters] ** 2, axis=1) ** 2
+    overlap = min(1, 2 * (1 - purity.mean())) if len(clusters) else 1
     size = round(FEW_LANDMARKS * (MANY_LANDMARKS / FEW_LANDMARKS) ** overlap)
     size = max(size, settings.n_components, 3 * len(rows.classes))
     head = balanced_head(clusters, None if settings.solver == "exact" else ROWS_A_LANDMARK * size)
-    chosen, clusters = rows.target[head], clusters[head]
-    reduced = matched.target[head].astype(float, copy=False)
-    if init and len(chosen):
-        first = np.array(init(chosen), float)
-    else:
-        plain = unadapted and (lambda places: unit_sums(unadapted(chosen[places]) ** DAMPING))
-        classify = _source_classifier(matched, rows, settings)
-        first = matching.first_proba(reduced, clusters, classify, plain)
-    anchors = rows.codes[chosen]
-    first[anchors >= 0] = np.eye(len(rows.classes))[anchors[anchors >= 0]]
-    chances = _chances(matching, first, clusters)
-    labelling, shifts = _start(matching, rows, chosen, reduced, sharpened(first), bool(init))
-    fitted = _train(matching, labelling, rows.classes, size, settings)
-    return Adapted(matching, *fitted, shifts, chances)
-
-
-def _source_classifier(
-    matched: Matched, rows: Rows, settings: Settings
-) -> Callable[[NDArray], NDArray]:
-    """Return a classifier of reduced rows, which is fitted to the source when first needed."""
-    alone = replace(settings, estimator=Discriminant(), report=lambda *_: None)
-    fit = cache(lambda: fit_default(matched, replace(rows, target=rows.target[:0]), alone))
-
-    def proba(reduced: NDArray) -> NDArray:
-        embedded = fit().embedding(matched.matching.reduction.unwhiten(reduced))
-        return unit_sums(fit().estimator.predict_proba(embedded) ** DAMPING)
-
-    return proba
-
-
-def _chances(matching: Matching, first: NDArray, clusters: NDArray) -> NDArray:
-    """Return each cluster's mean `first` probabilities, or its posterior if there is one class.
-
-    The first labels are then an unadapted classifier's, which knows nothing of a shift.
-    """
-    posterior = unit_sums(matching.proba[:, :-1] + 1e-12)
-    chances = unit_sums(group_sums(first, clusters, len(posterior)) + 1e-6 * posterior)
-    for places, match in matching.matches.values():
-        chances[places] += match.single * (posterior[places] - chances[places])
-    return chances
+    chosen, reduced = rows.target[head], matched.target[head].astype(float, copy=False)
+    labelling, shifts = _start(matching, rows, chosen, reduced, init, unadapted)
+    return Adapted(*_train(matching.source, labelling, rows.classes, size, settings), shifts)
 
 
 def _start(
-    matching: Matching, rows: Rows, chosen: NDArray, reduced: NDArray, first: NDArray, given: bool
+    matching: Matching,
+    rows: Rows,
+    chosen: NDArray,
+    reduced: NDArray,
+    init: Labeller | None,
+    unadapted: Labeller,
 ) -> tuple[Labelling, NDArray]:
-    """Return what the passes start from, and each cluster's shift as the `first` labels show it.
-
-    Labels that are `given` by the user's classifier are believed, whatever the match says.
-    """
-    source, clusters, anchored = matching.source, matching.labels[chosen], rows.codes[chosen] >= 0
-    known = np.where(anchored, 1, matching.proba[clusters, :-1].sum(axis=1))
-    shifts, steps = matching.shifts.copy(), reduced - first @ source.means
-    trust, fixed, shares = np.ones(len(chosen)), anchored.astype(float), []
-    for domain in np.unique(rows.domains[chosen]):
-        (places, match), members = matching.matches[domain], rows.domains[chosen] == domain
-        shift = known[members] @ steps[members] / (known[members].sum() + 1e-3)
-        shifts[places] = shift if given else (1 - match.unshifted) * shift
-        mixed, own = 0 if given else match.mixed, first[members].mean(axis=0)
-        trust[members] = 1 - mixed
-        fixed[members] += 0 if given else match.single
-        shares.append((members, own + mixed * (match.shares - own)))
-    moved = matching.reduction.unwhiten(reduced - shifts[clusters])
-    groups = None if rows.groups is None else rows.groups[chosen]
-    taught = np.isin(np.arange(len(rows.classes)), rows.codes[chosen])
-    return Labelling(moved, first, trust, fixed, known, groups, shares, taught), shifts
+    """Return what the passes start from, and each cluster's shift as the first labels show it."""
+    anchors, n_classes = rows.codes[chosen], len(rows.classes)
+    groups = None if rows.groups is None else np.unique(rows.groups[chosen], return_inverse=True)[1]
+    judged = reduced if groups is None else group_means(reduced, groups)[groups]
+    first, known, fixed = np.empty((len(chosen), n_classes)), np.ones(len(chosen)), anchors >= 0
+    shifts, shares, clusters = matching.shifts.copy(), [], matching.labels[chosen]
+    sizes = np.bincount(matching.labels[rows.target])
+    stands_for = sizes[clusters] / np.bincount(clusters)[clusters]
+    for domain, match in matching.matches.items():
+        own = np.flatnonzero(rows.domains[chosen] == domain)
+        if match.is_undecided and not init:
+            first[own], fixed[own] = unadapted(chosen[own]), True
+        else:
+            proba = match.mixture.best().proba(judged[own])
+            first[own] = init(chosen[own]) if init else unit_sums(proba[:, :-1] + 1e-30)
+            first[own[fixed[own]]] = np.eye(n_classes)[anchors[own[fixed[own]]]]
+            known[own] = np.where(fixed[own], 1, proba[:, :-1].sum(axis=1))
+            shift = mean_step(reduced[own], first[own] * known[own, None], matching.source.means)
+            shifts[(matching.domains == domain) & ~matching.is_source] = shift
+        expected = first[own].sum(axis=0)
+        if not (init or match.is_undecided):
+            # The sample holds more than their part of the rows of small clusters.
+            expected *= match.mixture.class_shares() / (stands_for[own] @ first[own] + 1e-30)
+        shares.append((own, expected / expected.sum()))
+    return Labelling(
+        reduced - shifts[clusters], first, fixed, known, groups, shares, anchors
+    ), shifts
 
 
 def _train(
-    matching: Matching, labelling: Labelling, classes: NDArray, n_landmarks: int, settings: Settings
+    source: Source, labelling: Labelling, classes: NDArray, n_landmarks: int, settings: Settings
 ) -> tuple[Embedding, Any]:
-    source, unwhiten = matching.source, matching.reduction.unwhiten
-    landmarks = both = np.concatenate([unwhiten(source.rows), labelling.rows])
+    landmarks = both = np.concatenate([source.rows, labelling.rows])
     if settings.solver != "exact":
         # The means are landmarks too: under strong noise, single rows point elsewhere.
         sets = np.concatenate([source.codes, len(classes) + labelling.first.argmax(axis=1)])
-        landmarks = np.concatenate([unwhiten(source.means), both[balanced_head(sets, n_landmarks)]])
+        landmarks = np.concatenate([source.means, both[balanced_head(sets, n_landmarks)]])
     mean_distance = 2 * both.var(axis=0).sum() or 1
     kernel = Kernel(np.ones(1), 2 * settings.bandwidth * mean_distance, settings.mixture)
     features, whitening = _kernel_coordinates(kernel, both, landmarks, source.codes)

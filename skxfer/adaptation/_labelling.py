@@ -1,7 +1,8 @@
 """How a pass turns its scores into the target's next labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer._kernels import squared_distances
 
 SCORE_SPREAD = 3.0  # to which a row's log probabilities are damped, so that labels can still move
-FIRST_WEIGHT = 0.3  # the power of the first labels, as a prior in every pass
+MATCH_WEIGHT = 0.2  # the power of the match's probabilities, which are too sure
+FIRST_WEIGHT = 0.5  # the power of the first labels, as a prior in every pass
 N_NEIGHBOURS = 10
 
 
@@ -20,38 +22,48 @@ N_NEIGHBOURS = 10
 class Labelling:
     """What is known of the targets' `rows` before the passes.
 
-    Each has its `first` class probabilities, which count as far as it has `trust` and stay as far
-    as it is `fixed`. It has the probability of being `known`, and one of the `groups` if there are
-    any. `shares` pairs the rows of each target with the class shares that it is expected to have.
-    `taught` tells which classes have anchors, and so lie where the target shows them.
+    Each has its `first` class probabilities, which stay if it is `fixed`. It has the probability of
+    being `known`, and one of the `groups` if there are any. `shares` pairs the rows of each target
+    with the class shares that it is expected to have. `anchors` holds the class of each anchor, and
+    -1 for the other rows.
     """
 
     rows: NDArray
     first: NDArray
-    trust: NDArray
     fixed: NDArray
     known: NDArray
     groups: NDArray | None
     shares: list[tuple[NDArray, NDArray]]
-    taught: NDArray[np.bool_]
+    anchors: NDArray[np.intp]
+
+    def revised(self, scores: NDArray) -> Self:
+        """Weigh the first labels against the `scores` of a classifier of the labelled rows.
+
+        The match takes the classes for round, and that classifier knows their shapes. So it decides
+        where classes overlap. Between separate clusters the match is so sure that it prevails.
+        """
+        prior = MATCH_WEIGHT * np.log(self.first + 1e-30)
+        return replace(self, first=self._with_prior(scores, prior))
 
     def next(self, scores: NDArray) -> NDArray:
         """Return labels that agree with the `scores`, the first labels, shares and neighbours."""
+        proba = self._with_prior(scores, FIRST_WEIGHT * np.log(self.first + 0.01))
+        return self._held(sharpened(self._smoothed(proba)))
+
+    def _with_prior(self, scores: NDArray, prior: NDArray) -> NDArray:
         damping = max(1, scores.std(axis=1).mean() / SCORE_SPREAD)
-        prior = FIRST_WEIGHT * self.trust[:, None] * np.log(self.first + 0.01)
         proba = softmax(scores / damping + prior)
         for members, shares in self.shares:
             proba[members] = _to_shares(proba[members], shares)
-        return self._held(sharpened(self._smoothed(self._held(proba))))
+        return self._held(proba)
 
     def _held(self, proba: NDArray) -> NDArray:
-        return proba + self.fixed[:, None] * (self.first - proba)
+        return np.where(self.fixed[:, None], self.first, proba)
 
     def _smoothed(self, proba: NDArray) -> NDArray:
         """Average probabilities within groups, or else propagate them among neighbours."""
         if self.groups is not None:
-            codes = np.unique(self.groups, return_inverse=True)[1]
-            return group_means(proba, codes)[codes]
+            return group_means(proba, self.groups)[self.groups]
         sure = proba.max(axis=1) > 0.5
         if np.all(sure & (proba.argmax(axis=1) == self.first.argmax(axis=1))):
             return proba  # nothing is in dispute, so the neighbours need not be found

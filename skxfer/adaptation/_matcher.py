@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from skxfer._blocks import row_blocks
 from skxfer._kernels import convex_weights
 from skxfer._validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
 from skxfer.adaptation._kernel import check_views
-from skxfer.adaptation._likelihood import Priors
 from skxfer.adaptation._matching import Matched, match_domains
+from skxfer.adaptation._posterior import Priors
 from skxfer.adaptation._rows import Rows, read_rows
 from skxfer.domains import UNLABELED
 
@@ -34,7 +32,7 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         How much each view counts. None gives equal weights.
     single_prior : float, default=0.1
         Prior probability that all clusters of a target are one class, as in a healthy fleet.
-    unknown_prior : float, default=0.15
+    unknown_prior : float, default=0.01
         Prior probability that a target holds a condition that the source lacks.
     novelty_threshold : float, default=0.5
         :meth:`predict_novelty` flags the rows whose :meth:`score_samples` is below this.
@@ -69,6 +67,7 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from skxfer import stack_domains
     >>> rng = np.random.default_rng(0)
     >>> labels = np.repeat([0, 1, 2], 30)
@@ -84,7 +83,7 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         views: Sequence[Any] | None = None,
         view_weights: ArrayLike | None = None,
         single_prior: float = 0.1,
-        unknown_prior: float = 0.15,
+        unknown_prior: float = 0.01,
         novelty_threshold: float = 0.5,
         unlabeled: Any = UNLABELED,
     ) -> None:
@@ -125,16 +124,10 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
         return self.classes_[likeliest]
 
     def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
-        """Return each row's class probabilities.
-
-        They are those of its cluster as far as that is pure, and else follow from its distances to
-        the places at which the classes are expected.
-        """
+        """Return each row's class probabilities, averaged over the likely matches."""
         X = self._check_rows(X)
         reduced = self._matching.reduction(X)
-        clusters = self._matching.locate(reduced, sample_domain)
-        blocks = row_blocks(len(X), len(self._matching.source.rows))
-        return np.concatenate([self._matching.first_proba(reduced[b], clusters[b]) for b in blocks])
+        return self._matching.class_proba(reduced, self._matching.locate(reduced, sample_domain))
 
 
 def fit_matcher(matcher: ConditionMatcher, X: NDArray, rows: Rows) -> Matched:
@@ -148,7 +141,7 @@ def fit_matcher(matcher: ConditionMatcher, X: NDArray, rows: Rows) -> Matched:
     )
     matcher._matching = matching = matched.matching
     matcher.classes_, matcher.n_features_in_ = rows.classes, X.shape[1]
-    matcher.labels_, matcher.cluster_proba_ = matching.labels, matching.proba
+    matcher.labels_, matcher.cluster_proba_ = matching.labels, matching.posterior
     matcher.cluster_centers_ = matching.means
     matcher.view_weights_, matcher.source_weights_ = matched.view_weights, matched.source_weights
     return matched

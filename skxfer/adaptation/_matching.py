@@ -1,28 +1,27 @@
 """All domains of a fit: the sources pooled, and each target matched to them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._arrays import group_means, group_sums
+from skxfer._arrays import group_means, group_sums, row_products, unit_sums
 from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._kernels import squared_distances
 from skxfer._sampling import balanced_head
 from skxfer.adaptation import _weighting
 from skxfer.adaptation._clusters import SAMPLE_SIZE
-from skxfer.adaptation._likelihood import Priors
-from skxfer.adaptation._match import NEGLIGIBLE, Match, match_target
+from skxfer.adaptation._match import Match, match_target, mean_step
 from skxfer.adaptation._novelty import Reach
+from skxfer.adaptation._posterior import Priors
 from skxfer.adaptation._reduction import Reduction
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._source import Source
 from skxfer.domains import target_mask
 
 DOMAIN_SAMPLE = 1024  # rows of the sources, and of the targets, that set the reduction
-SOURCE_ODDS = 10  # in variances of the noise, by which a row must lie nearer to a source
+SOURCE_ODDS = 5  # in variances of the noise, by which a row must lie nearer to a source
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +45,10 @@ class Matching:
     """The clusters of all domains in one table. Each class of each source is one, and comes first.
 
     For each cluster there is its place among the `centres`, in the coordinates of `reduction`; its
-    `means` in the columns of X; its `proba` of each class, and last of an unknown condition; its
-    `purity`; its domain, among `domains`; and, for a source, the `shifts` to the pooled `source`.
-    `labels` holds the cluster of each target row of the fit, and -1 for the others.
+    `means` in the columns of X; its `posterior` probability of each class, and last of an unknown
+    condition; its domain, among `domains`; and, for a source, the `shifts` to the pooled `source`.
+    `labels` holds the cluster of each target row of the fit, and -1 for the others. Each target has
+    one of the `matches`.
     """
 
     def __init__(
@@ -61,22 +61,14 @@ class Matching:
         self.source = Source(
             reduced.source - shifts[reduced.sets], rows.codes[reduced.chosen], shares
         )
-        self.labels = np.full(len(X), -1)
-        self.matches: dict[float, tuple[range, Match]] = {}
-        lines = [
-            (means, np.eye(n_classes + 1)[reduced.classes], np.ones(len(means)), reduced.domains)
-        ]
-        start = len(means)
-        for members, match, clusters in _match_each(self.source, rows, reduced.target, priors):
-            places = range(start, start := start + len(match.centres))
-            self.labels[members] = places.start + clusters
-            self.matches[rows.domains[members[0]]] = places, match
-            domains = np.full(len(places), rows.domains[members[0]])
-            lines.append((match.centres, match.posterior, match.purity, domains))
-        self.centres, self.proba, self.purity, self.domains = map(
-            np.concatenate, zip(*lines, strict=True)
-        )
-        self.is_source = np.arange(start) < len(means)
+        self.labels, self.matches = np.full(len(X), -1), {}
+        lines = [(means, np.eye(n_classes + 1)[reduced.classes], reduced.domains)]
+        for members, match in _match_each(self.source, rows, reduced.target, priors):
+            self.labels[members] = sum(len(line[0]) for line in lines) + match.labels
+            self.matches[domain := rows.domains[members[0]]] = replace(match, labels=members[:0])
+            lines.append((match.centres, match.posterior, np.full(len(match.centres), domain)))
+        self.centres, self.posterior, self.domains = map(np.concatenate, zip(*lines, strict=True))
+        self.is_source = np.arange(len(self.centres)) < len(means)
         self.shifts = np.r_[shifts, np.zeros_like(self.centres[len(means) :])]
         self._describe(X, rows, reduced)
 
@@ -87,10 +79,14 @@ class Matching:
         """
         if sample_domain is not None:
             in_target = target_mask(np.zeros(len(reduced)), sample_domain)
-        handicaps = SOURCE_ODDS * self.reduction.noise * self.is_source
-        centres, found = self.centres.astype(reduced.dtype), np.empty(len(reduced), np.intp)
+        # A row's own squared length is the same for every cluster, and is left out.
+        centres = self.centres @ self.source.whitening
+        directions = (-2 * self.source.whitening @ centres.T).astype(reduced.dtype)
+        handicap = SOURCE_ODDS * self.source.covariance.diagonal().mean() + 1e-9
+        offsets = row_products(centres, centres) + handicap * self.is_source
+        found = np.empty(len(reduced), np.intp)
         for block in row_blocks(len(reduced), len(centres), CACHE_SIZED):
-            distances = squared_distances(reduced[block], centres) + handicaps
+            distances = reduced[block] @ directions + offsets
             if sample_domain is not None:
                 misses = 2 * (in_target[block, None] == self.is_source)
                 misses += np.ravel(sample_domain)[block, None] != self.domains
@@ -98,35 +94,24 @@ class Matching:
             found[block] = distances.argmin(axis=1)
         return found
 
-    def first_proba(
-        self,
-        reduced: NDArray,
-        clusters: NDArray,
-        classify: Callable[[NDArray], NDArray] | None = None,
-        unadapted: Callable[[NDArray], NDArray] | None = None,
-    ) -> NDArray:
-        """Return the class probabilities of rows that lie in these `clusters`.
-
-        `classify` is a classifier of the source for reduced rows. `unadapted` takes the places of
-        the rows that show no shift, and gives the probabilities of a fit that never saw a target.
-        By default the source's nearest class stands in for both.
-        """
-        proba, say = np.zeros((len(reduced), len(self.source.means))), np.ones(len(reduced))
-        for places, match in self.matches.values():
-            if (inside := (clusters >= places.start) & (clusters < places.stop)).any():
-                facts = reduced[inside], clusters[inside] - places.start
-                proba[inside] = match.proba(self.source, *facts, classify or self.source.proba)
-                say[inside] = 1 - (1 - match.single) * (1 - match.unshifted)
-        if len(asked := np.flatnonzero(say > NEGLIGIBLE)):
-            rows = reduced[asked] - self.shifts[clusters[asked]]
-            plain = unadapted(asked) if unadapted else self.source.proba(rows)
-            proba[asked] += say[asked, None] * (plain - proba[asked])
-        return proba
+    def class_proba(self, reduced: NDArray, clusters: NDArray) -> NDArray:
+        """Return each row's probability of each class, given that it is of a known condition."""
+        return unit_sums(self._proba(reduced, clusters, tempered=True)[:, :-1] + 1e-12)
 
     def known(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:
         """Return the probability that each row lies within a cluster of a known condition."""
-        clusters = self.locate(self.reduction(X), sample_domain)
-        return self.proba[clusters, :-1].sum(axis=1).clip(0, 1) * self._reach.inside(X)
+        reduced = self.reduction(X)
+        unknown = self._proba(reduced, self.locate(reduced, sample_domain))[:, -1]
+        return (1 - unknown).clip(0, 1) * self._reach.inside(X)
+
+    def _proba(self, reduced: NDArray, clusters: NDArray, tempered: bool = False) -> NDArray:
+        """Ask each target's mixture. A row in one of a source's `clusters` gets its class."""
+        proba = self.posterior[clusters]
+        for domain, match in self.matches.items():
+            inside = (self.domains[clusters] == domain) & ~self.is_source[clusters]
+            mixture = match.mixture.tempered() if tempered else match.mixture
+            proba[inside] = mixture.proba(reduced[inside])
+        return proba
 
     def _describe(self, X: NDArray, rows: Rows, reduced: Reduced) -> None:
         """Find the mean and the reach of each cluster in the columns of X, from a sample."""
@@ -139,22 +124,23 @@ class Matching:
         self.means = group_sums(sample, clusters, len(sizes)) / np.maximum(sizes, 1)[:, None]
         self.class_means = group_means(self.means[self.is_source], reduced.classes)
         self.has_target_rows = (sizes > 0) & ~self.is_source
-        # A class that a target lacks is expected at the shift that its other classes show.
-        for places, match in self.matches.values():
-            means, seen = self.means[places.start : places.stop], sizes[places] > 0
-            proba = match.posterior[:, :-1]
-            steps = (
-                proba[seen].sum(axis=1) @ means[seen] - proba[seen].sum(axis=0) @ self.class_means
-            )
-            means[~seen] = proba[~seen] @ self.class_means + steps / (proba[seen].sum() + 1e-9)
+        for domain in self.matches:
+            own = (self.domains == domain) & ~self.is_source
+            seen, absent = own & (sizes > 0), own & (sizes == 0)
+            shift = mean_step(self.means[seen], self.posterior[seen, :-1], self.class_means)
+            self.means[absent] = self.posterior[absent, :-1] @ self.class_means + shift
         self._reach = Reach(self.reduction, self.class_means, self.means, sample, clusters)
 
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    """A `matching`, its weights, and the reduced rows of the targets, in the order of the fit."""
+    """A `matching`, its weights, and the reduced rows of the targets, in the order of the fit.
+
+    The `rows` are those of the fit, without the sources that transfer badly.
+    """
 
     matching: Matching
+    rows: Rows
     source_weights: NDArray
     view_weights: NDArray
     target: NDArray
@@ -167,7 +153,7 @@ def match_domains(
     sources = np.unique(rows.domains[rows.domains >= 0])
     reduced, misfits = _reduce(X, rows, views, view_weights), np.zeros(max(1, len(sources)))
     if len(rows.target) and len(sources) > 1:
-        misfits = np.array([_misfit(source, rows, reduced, priors) for source in sources])
+        misfits = np.array([_misfit(source, rows, reduced) for source in sources])
     weights = _weighting.source_weights(misfits)
     if np.ptp(weights):
         # Anchors that stand in for a class count as a source of their own.
@@ -180,11 +166,11 @@ def match_domains(
     matching = Matching(X, rows, reduced, best, priors)
     if len(rows.target) and np.count_nonzero(view_weights) > 1:
         seen = matching.has_target_rows
-        facts = matching.class_means, matching.means[seen], matching.proba[seen, :-1]
+        facts = matching.class_means, matching.means[seen], matching.posterior[seen, :-1]
         view_weights = _weighting.view_weights(view_weights, views, *facts)
         reduced = _reduce(X, rows, views, view_weights)
         matching = Matching(X, rows, reduced, best, priors)
-    return Matched(matching, weights, view_weights, reduced.target)
+    return Matched(matching, rows, weights, view_weights, reduced.target)
 
 
 def _reduce(X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray) -> Reduced:
@@ -194,9 +180,7 @@ def _reduce(X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray)
     head = balanced_head(sets, max(DOMAIN_SAMPLE, 32 * len(keys)))
     chosen, (target, rest) = rows.source[head], np.split(rows.target, [DOMAIN_SAMPLE])
     every = np.r_[sets[head], len(keys) + np.unique(rows.domains[target], return_inverse=True)[1]]
-    reduction, sample = Reduction.fit(
-        X[np.r_[chosen, target]], every, len(head), views, view_weights
-    )
+    reduction, sample = Reduction.fit(X[np.r_[chosen, target]], every, views, view_weights)
     target = np.r_[sample[len(head) :].astype(X.dtype), reduction(X, rest)]
     kinds = domains[keys // n_classes], keys % n_classes
     return Reduced(reduction, sample[: len(head)], target, chosen, sets[head], *kinds)
@@ -204,29 +188,30 @@ def _reduce(X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray)
 
 def _match_each(
     source: Source, rows: Rows, target: NDArray, priors: Priors
-) -> Iterator[tuple[NDArray, Match, NDArray]]:
-    """Yield each target's row numbers, its match, and the cluster of each row."""
+) -> Iterator[tuple[NDArray, Match]]:
+    """Yield each target's row numbers, and its match."""
     domains = rows.domains[rows.target]
     for domain in np.unique(domains):
         members = rows.target[inside := domains == domain]
         groups = None if rows.groups is None else rows.groups[members]
-        yield members, *match_target(source, target[inside], rows.codes[members], groups, priors)
+        yield members, match_target(source, target[inside], rows.codes[members], groups, priors)
 
 
-def _misfit(domain: float, rows: Rows, reduced: Reduced, priors: Priors) -> float:
-    """Match the targets to one source alone, and return the mean of what is left."""
+def _misfit(domain: float, rows: Rows, reduced: Reduced) -> float:
+    """Match the targets to one source alone, and return the mean of what is left.
+
+    A single class or an unknown condition is all but ruled out, as either suits any source alike.
+    """
     if not (own := reduced.domains[reduced.sets] == domain).any():
         return np.inf
     classes, codes = np.unique(rows.codes[reduced.chosen[own]], return_inverse=True)
     source = Source(reduced.source[own], codes, np.bincount(codes) / len(codes))
     anchors = np.where(np.isin(rows.codes, classes), np.searchsorted(classes, rows.codes), -1)
-    total = 0.0
-    for _, match, clusters in _match_each(
-        source, replace(rows, codes=anchors), reduced.target, priors
-    ):
-        shares = np.bincount(clusters, minlength=len(match.centres)) / len(clusters)
+    total, priors = 0.0, Priors(single=1e-9, unknown=0)
+    for _, match in _match_each(source, replace(rows, codes=anchors), reduced.target, priors):
+        shares = np.bincount(match.labels, minlength=len(match.centres)) / len(match.labels)
         partners = source.means[match.posterior[:, :-1].argmax(axis=1)]
-        total += len(clusters) * _weighting.source_misfit(match.centres, partners, shares)
+        total += len(match.labels) * _weighting.source_misfit(match.centres, partners, shares)
     return total / len(rows.target)
 
 

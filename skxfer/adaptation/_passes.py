@@ -7,7 +7,7 @@ from skxfer._arrays import group_means, inverse_root
 from skxfer.adaptation._embedding import Settings
 from skxfer.adaptation._labelling import Labelling
 
-RIDGE = 0.4  # times the regularization, for rows of unit length
+RIDGE = 50  # times the regularization, over the source's rows, as a prior is outweighed by data
 SETTLED = 0.002  # the share of labels that may still change
 VARIANCE_WEIGHT = 0.01  # of all variance, beside that between classes, in what the embedding keeps
 
@@ -27,9 +27,12 @@ def run_passes(
     residuals = (source - means[codes]) / np.sqrt(len(means) * np.bincount(codes))[codes, None]
     weights = labelling.known / n_known
     weighted = target * np.sqrt(weights)[:, None]
-    fixed = residuals.T @ residuals + weighted.T @ weighted
-    fixed.flat[:: len(fixed) + 1] += RIDGE * settings.regularization
-    proba = labelling.first
+    ridge = RIDGE * settings.regularization / len(source)
+    fixed = residuals.T @ residuals + ridge * np.eye(source.shape[1])
+    if len(target):
+        labelling = labelling.revised(_first_scores(fixed, means, target, labelling.anchors))
+    fixed += weighted.T @ weighted
+    proba, taught = labelling.first, np.isin(range(len(means)), labelling.anchors)
     for _ in range(settings.max_iter):
         members = proba * weights[:, None]
         shares, sums = members.sum(axis=0), members.T @ target
@@ -38,7 +41,7 @@ def run_passes(
         explained = seen.T @ (sums - members.T @ proba @ seen / 2)
         terms, balance = _mmd_terms(seen - means, shares, settings.balance)
         cost = fixed - explained - explained.T + terms.T @ terms
-        centres = np.where(labelling.taught[:, None], seen, (means + seen) / 2)
+        centres = np.where(taught[:, None], seen, (means + seen) / 2)
         directions = np.linalg.solve(cost / 2, centres.T)
         offsets = np.sum(centres.T * directions, axis=0) / 2
         scores = target @ directions - offsets
@@ -53,10 +56,18 @@ def run_passes(
     kept = steps.T @ steps / len(steps) + VARIANCE_WEIGHT / len(centred) * (centred.T @ centred)
     # Source rows that lie where the target has another class must not contradict the anchors.
     said = np.argmax(source @ directions - offsets, axis=1)
-    overruled = (said != codes) & labelling.taught[said] & labelling.taught[codes]
+    overruled = (said != codes) & taught[said] & taught[codes]
     labels = np.where(labelling.known > 0.5, proba.argmax(axis=1), -1)
     labels = np.concatenate([np.where(overruled, -1, codes), labels])
     return _leading_directions(kept, cost, settings.n_components), labels
+
+
+def _first_scores(scatter: NDArray, means: NDArray, target: NDArray, anchors: NDArray) -> NDArray:
+    """Score the target by a discriminant that has seen no labels but those that were given."""
+    members = anchors == np.arange(len(means))[:, None]
+    centres = (members @ target + means) / (members.sum(axis=1) + 1)[:, None]
+    directions = np.linalg.solve(scatter, centres.T)
+    return target @ directions - np.sum(centres.T * directions, axis=0) / 2
 
 
 def _mmd_terms(gaps: NDArray, shares: NDArray, balance: float | str) -> tuple[NDArray, float]:

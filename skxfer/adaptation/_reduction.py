@@ -19,23 +19,20 @@ class Reduction:
     """Projects rows on the means of the classes and domains, and on the leading principal axes.
 
     The columns are first multiplied by `scales`, which give each view its weight and put the rows
-    at a mean squared distance of one. Directions in which the source's classes scatter much are
-    then shortened, so that none has a variance within classes above `noise`.
+    at a mean squared distance of one.
     """
 
     mean: NDArray
     scales: NDArray
     axes: NDArray
-    root: NDArray
-    noise: float
 
     @classmethod
     def fit(
-        cls, X: NDArray, sets: NDArray, n_source: int, views: Sequence[Any], weights: NDArray
+        cls, X: NDArray, sets: NDArray, views: Sequence[Any], weights: NDArray
     ) -> tuple[Self, NDArray]:
         """Fit to a sample, which is overwritten, and return its coordinates too.
 
-        `sets` numbers the classes of the first `n_source` rows, and then the domains of the rest.
+        `sets` numbers each class of each source, and each target.
         """
         mean = X[0].astype(float)
         X -= X[0].copy()  # so that a constant column is exactly zero
@@ -52,18 +49,7 @@ class Reduction:
             scaled = np.multiply(X, scales, out=np.empty(X.shape, np.float32))
             axes = _principal_axes(scaled, sets)
             reduced = (scaled @ axes.astype(np.float32)).astype(float)
-        residuals = reduced[:n_source] - group_means(reduced, sets)[sets[:n_source]]
-        within = residuals.T @ residuals / n_source
-        noise = float(within.diagonal().mean() / 2 + 1e-9)
-        root = np.linalg.cholesky(within / noise + np.eye(len(within))).T
-        whitening = np.linalg.inv(root)
-        return cls(
-            mean, scales, scales[:, None] * axes @ whitening, root, noise
-        ), reduced @ whitening
-
-    def unwhiten(self, reduced: NDArray) -> NDArray:
-        """Undo the shortening. The passes find for themselves which directions are noisy."""
-        return reduced @ self.root
+        return cls(mean, scales, scales[:, None] * axes), reduced
 
     def __call__(self, X: NDArray, rows: NDArray | None = None) -> NDArray:
         """Return the coordinates of `X`, or of ``X[rows]``, in its own precision."""

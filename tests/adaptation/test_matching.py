@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, make_classification, make_moons
 
 from skxfer import ConditionMatcher, MKJDAClassifier, SpectrumTransformer, stack_domains
-from skxfer.datasets import load_cwru
+from skxfer.datasets import load_cwru, simulate_domain
 from skxfer.metrics import false_alarm_rate, missing_alarm_rate
 from skxfer.signal import make_windows
 
@@ -65,7 +65,7 @@ def test_overlapping_classes_are_not_harmed(separation):
 def test_one_of_several_overlapping_classes_is_not_dealt_out(width, separation, n_target):
     shape = {"n_informative": 6, "n_classes": 4, "n_clusters_per_class": 1, "class_sep": separation}
     gains = []
-    for seed in range(4):
+    for seed in range(8):
         X, y = make_classification(2000, width, **shape, random_state=seed)
         X_s, y_s, X_t = X[:400], y[:400], X[400:][y[400:] == 0][:n_target] + 0.2
         models = (
@@ -275,6 +275,26 @@ def test_a_useless_source_gets_no_weight(blobs):
     model = MKJDAClassifier().fit(X, y, sample_domain=np.repeat([1, 2, -1], 120))
     assert model.source_weights_[1] > 0.99
     assert model.score(X_t, y_t) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_useless_source_has_no_say_on_a_target_that_is_undecided(blobs, seed):
+    X_s, y_s, X_t, _ = blobs(target=(40,), shift=0.45, seed=seed)
+    alone = MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t))
+    X, y = stack_domains(np.r_[X_s, 3 * X_s[::-1, ::-1]], np.r_[y_s, y_s], X_t)
+    beside = MKJDAClassifier().fit(X, y, sample_domain=np.repeat([1, 2, -1], [120, 120, 40]))
+    assert_array_equal(beside.predict(X_t), alone.predict(X_t))
+
+
+@pytest.mark.parametrize("speeds", [(1800, 1200), (1200, 1800)])
+def test_one_anchor_a_class_names_faults_after_a_large_change_of_speed(speeds):
+    source, target = (make_windows(simulate_domain(rpm=rpm), 1024) for rpm in speeds)
+    X = SpectrumTransformer().fit_transform(np.r_[source.X, target.X])
+    domain = np.repeat([1, -1], [len(source.X), len(target.X)])
+    first = len(source.X) + np.unique(target.labels, return_index=True)[1]
+    y, anchors = np.r_[source.labels, target.labels], np.isin(np.arange(len(X)), first)
+    model = MKJDAClassifier().fit(X, y, sample_domain=domain, anchors=anchors)
+    assert model.score(X[domain < 0], target.labels) > 0.95
 
 
 def test_sources_with_their_own_shifts_and_classes_add_up(blobs):

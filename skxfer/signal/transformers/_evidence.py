@@ -15,6 +15,7 @@ from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalTransformer
 
 CAUSES = ("outer", "inner", "ball", "shaft")
+FAINT_SHARE = 0.05
 
 
 class FaultEvidenceTransformer(SignalTransformer):
@@ -33,9 +34,9 @@ class FaultEvidenceTransformer(SignalTransformer):
         Shaft revolutions a window. Recordings have their own speeds.
     output : {"share", "score"}, default="share"
         ``"score"`` is the depth, scaled to be 0 without impacts and above 2 for a likely fault.
-        ``"share"`` is near 1 for the part that stands out most, and 0 for those that do not stand
-        out. It transfers better: how severe a fault is, and how faint a healthy bearing's lines
-        are, differs between machines, and a classifier would learn those differences too.
+        ``"share"`` is near 1 for the part that stands out most, and below 0.05 for those that do
+        not stand out. It transfers better: how severe a fault is, and how faint a healthy bearing's
+        lines are, differs between machines, and a classifier would learn those differences too.
 
     Attributes
     ----------
@@ -93,11 +94,13 @@ class FaultEvidenceTransformer(SignalTransformer):
 
     def _row(self, impacts: list[Impacts]) -> NDArray:
         ratios = [[own.depth / own.limit for own in impacts if own.cause == c] for c in CAUSES]
+        deepest = np.array([max(own, default=0) for own in ratios])
         if self.output == "score":
-            return 2 * np.array([max(own, default=0) for own in ratios])
+            return 2 * deepest
         odds = np.array([np.sum(np.power(own, STEEPNESS)) for own in ratios])
         odds[odds < 1] = 0
-        return odds / (odds.sum() or 1)
+        # Without a trace of faint impacts, a faint fault and health would have the very same rows.
+        return np.where(odds > 0, odds / (odds.sum() or 1), FAINT_SHARE * deepest)
 
     def _names(self) -> tuple[str, ...]:
         return CAUSES
