@@ -48,17 +48,18 @@ class SpeedModel:
         self.frequency, self.error, self.score = np.concatenate([tones, envelope], axis=1)
         self.tones = slice(len(tones.score))
         self.envelope = slice(len(tones.score), None)
-        self.is_real = expit(2 * (self.score - 5))  # noise reaches 4 somewhere in a long spectrum
         # Hum is no shaft, unless the stated speed or a modulation is at the mains frequency.
         signs = np.append(envelope.frequency[envelope.score > 5], stated or 0)
-        if np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() > 0.005:
-            self.is_real[is_mains(self.frequency, self.error)] *= 0.02
-        self.weight = self.is_real / np.concatenate([_density(tones), _density(envelope)])
+        is_synchronous = np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() < 0.005
+        self.is_hum = is_mains(self.frequency, self.error) & ~is_synchronous
+        is_real = expit(2 * (self.score - 5))  # noise reaches 4 somewhere in a long spectrum
+        self.weight = is_real / np.concatenate([_density(tones), _density(envelope)])
+        self.is_real = is_real * ~self.is_hum
         # One row a bearing: its two races, the cage's two lines, and the slip of them all
         table = [(b.outer, b.inner, b.cage, 2 * b.cage, b.tolerance / 2) for b in bearings]
         rows = np.reshape(table, (-1, 5))
         self.orders, self.slip = rows[:, :4], rows[:, 4:]
-        rarest = self.frequency[np.argsort(-self.weight / self.frequency)[:24], None]
+        rarest = self.frequency[np.argsort(-self.weight * ~self.is_hum / self.frequency)[:24], None]
         self.candidates = (rarest / np.append(_HARMONICS[:6], self.orders[:, :3])).ravel()
         # The tone that stands out most in velocity is usually the shaft's.
         velocity = ((self.is_real > 0.9) * self.score / self.frequency)[self.tones]
@@ -117,12 +118,14 @@ class SpeedModel:
         best = [ratios[..., own].max(axis=-1, initial=0) for own in (self.tones, self.envelope)]
         terms = np.log(1 - _SHOWS + _SHOWS * best)
         # Lines at every second or third harmonic alone are a family of their own, and say nothing
-        # of this speed. So they count no more than the others. And some shafts show no line.
-        rest = (terms @ _ARE_PRIME_TO).min(axis=2)
+        # of this speed. Nor do lines that may be hum. So they count no more than the others. And
+        # some shafts show no line.
+        is_own = ratios[..., self.is_hum].max(axis=-1, initial=0) < 1
+        rest = np.minimum((terms @ _ARE_PRIME_TO).min(axis=2), (terms * is_own).sum(axis=2))
         shaft, modulation = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
 
         error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)
-        ratios = self._ratios(speeds[:, None, None] * self.orders, error)
+        ratios = self._ratios(speeds[:, None, None] * self.orders, error) * ~self.is_hum
         race = np.log1p(ratios[:, :, :2].max(axis=(1, 2, 3), initial=0) / 2)
         cage = np.log1p(ratios[:, :, 2:, self.tones].max(axis=(1, 2, 3), initial=0) / 2)
         # Anything that strikes has harmonics in the envelope, so there they count half.

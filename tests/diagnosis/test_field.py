@@ -174,3 +174,11 @@ def test_a_generator_may_fill_one_array_again_and_again():
 
     found = diagnose([], stream(np.empty(48_000))).recordings
     assert [own.label for own in found] == ["normal", "inner", "outer"]
+
+
+@pytest.mark.parametrize(("machine", "rpm"), [(0, 2950), (4, 2900)])
+def test_hum_does_not_pull_a_two_pole_motor_to_the_mains_frequency(machine, rpm):
+    conditions = ["normal", "outer"]
+    for own in simulate_domain(conditions, machine=machine, rpm=rpm, duration=2, disturbance="hum"):
+        found = verdict(replace(own, label=None))
+        assert (found.label, found.rpm) == (own.label, pytest.approx(rpm, rel=0.011))
