@@ -108,11 +108,12 @@ class Comparison:
             now - then - self.allowance - _SQUARE_LAW * np.abs(self.ratios)[:, None]
         )
 
-        # Only the shaft's strong harmonics and the sidebands of a stronger line are steady, so
-        # other lines must double twice. And a few segments do not show their scatter.
+        # Only the shaft's harmonics are steady, where they are strong or are sidebands of a
+        # stronger line. So other lines must double twice. And a few segments do not show their
+        # scatter.
         is_beside = np.abs(np.abs(order - order[:, None]) - 1) < 0.15
         is_sideband = np.any(is_beside & (velocity > velocity[:, None]), axis=1)
-        is_steady = is_sideband | is_harmonic & (velocity > velocity.max(initial=-np.inf) - MINOR)
+        is_steady = is_harmonic & (is_sideband | (velocity > velocity.max(initial=-np.inf) - MINOR))
         limits = np.where(is_steady, ALARM, 2 * ALARM) + 1.5 / len(self.near)
         margins = rises - broad_rise - limits
         table = np.column_stack([frequency, reach, rises, margins, velocity])

@@ -37,13 +37,15 @@ def find_impacts(record: Record, segment: Measurement, usual: Sequence[Evidence]
         if (probability := impacts.probability(limit)) > 1e-3 or impacts.signature:
             found.append(_finding(record, evidence, impacts, probability))
     found += _bursts(evidence, max([BURSTS, *(own.bursts + BURSTS for own in usual)]))
-    # A damaged race also modulates at the cage's speed and brings bursts of its own.
-    race = max((own.probability for own in found if own.part in _NAMES), default=0.0)
-    found = [own if own.part != "ball" else _scaled(own, 1 - race) for own in found]
-    if doubt := 1 - evidence.probability:
+    if evidence.probability < 1:
         # A part is named only as surely as the speed is known.
         named = [own for own in found if own.part != "impacts"]
-        found = [_scaled(own, 1 - doubt) if own in named else own for own in found]
+        found = [
+            replace(own, probability=evidence.probability * own.probability)
+            if own in named
+            else own
+            for own in found
+        ]
         found += [
             replace(own, part="impacts", order=None, bearing=None, text="there are regular impacts")
             for own in named
@@ -102,7 +104,3 @@ def _bursts(evidence: Evidence, limit: float) -> list[Finding]:
     text = "impacts come in bursts, with a hump at the ball order"
     of_ball = float(expit(10 * (evidence.ball_hump - HUMP))) if evidence.bearings else 0.0
     return [Finding("ball", None, size, text, probability * of_ball), unnamed]
-
-
-def _scaled(finding: Finding, factor: float) -> Finding:
-    return replace(finding, probability=factor * finding.probability)
