@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from skxfer._validation import FLOATS, check_share
 from skxfer.adaptation._matching import Matching
+from skxfer.adaptation._rows import are_among
 from skxfer.domains import encode_labels, label_vector, target_mask, target_mask_among
 
 DOMAIN_REQUEST = {"sample_domain": True}
@@ -22,6 +23,7 @@ class DomainClassifierMixin(ClassifierMixin):
     __metadata_request__predict = __metadata_request__predict_proba = DOMAIN_REQUEST
 
     _matching: Matching
+    _hidden_target: NDArray | None  # stands for the target's rows, if `y` held their labels
 
     def score(
         self,
@@ -33,12 +35,24 @@ class DomainClassifierMixin(ClassifierMixin):
         """Return the accuracy on the rows of `X` whose label in `y` is not the marker.
 
         If `sample_domain` shows rows of both kinds of domain, only the sources' are scored.
+
+        A search with no `scoring` calls this method on its folds, and must not choose by the
+        target's labels. So if the fit's `y` held those, hidden by `sample_domain` alone, then `X`
+        must be the fit's own target rows, or `sample_domain` must show source rows in it.
         """
         predicted, y = self.predict(X, sample_domain), label_vector(y)
         check_consistent_length(predicted, y)
         kept = ~target_mask_among(y, self.classes_, self.unlabeled)
         if sample_domain is not None and not (in_target := target_mask(y, sample_domain)).all():
             kept &= ~in_target
+        elif self._hidden_target is not None and not are_among(
+            self._check_rows(X), self._hidden_target
+        ):
+            raise ValueError(
+                "The fit's y held labels on target rows, so a search could choose by them. Replace "
+                "them by the marker, as stack_domains does. For the accuracy on new rows, call "
+                "sklearn.metrics.accuracy_score(y, model.predict(X))."
+            )
         if not kept.any():
             raise ValueError("No row has a label to score. For target rows, use HTMScorer.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]

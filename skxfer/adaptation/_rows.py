@@ -54,8 +54,9 @@ def read_rows(
     X, y = validate_data(estimator, X, dtype=FLOATS), label_vector(y)
     check_consistent_length(X, y)
     in_target, is_labelled = _roles(y, sample_domain, anchors, estimator.unlabeled)
-    rng = np.random.RandomState(0)
-    key = _sort_key(X, rng)
+    key, rng = _sort_key(X), np.random.RandomState(0)
+    has_hidden_labels = not is_marker(y[~is_labelled], estimator.unlabeled).all()
+    estimator._hidden_target = np.sort(key[in_target]) if has_hidden_labels else None
     repeats = _repeats(sample_weight, key)
     classes, codes = _encode(y, is_labelled & (repeats > 0))
     domains = np.ones(len(y), int) if sample_domain is None else np.ravel(sample_domain)
@@ -118,9 +119,16 @@ def _encode_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | 
     return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
 
 
-def _sort_key(X: NDArray, rng: np.random.RandomState) -> NDArray:
-    """Return one fixed projection of the rows, which stands for their contents in a sort."""
-    direction = rng.standard_normal(X.shape[1]) / X.shape[1]
+def are_among(X: NDArray, keys: NDArray) -> bool:
+    """Tell whether all rows of `X` are, but for rounding, among those with these sorted `keys`."""
+    own, tolerance = _sort_key(X), 1e-5 * np.abs(keys).mean()
+    ends = np.searchsorted(keys, own + tolerance, "right")
+    return bool(np.all(ends > np.searchsorted(keys, own - tolerance)))
+
+
+def _sort_key(X: NDArray) -> NDArray:
+    """Return one fixed projection of the rows, which stands for their contents."""
+    direction = np.random.RandomState(0).standard_normal(X.shape[1]) / X.shape[1]
     return np.einsum("ij,j->i", X, direction.astype(X.dtype))
 
 
