@@ -9,7 +9,7 @@ import timeit
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from itertools import cycle, permutations, product
+from itertools import cycle, permutations
 from time import process_time
 from unittest.mock import patch
 
@@ -40,8 +40,8 @@ from skxfer.signal import FaultEvidenceTransformer, make_windows
 
 CANDIDATES = {"regularization": [0.001, 10], "n_components": [3, 30], "bandwidth": [0.05, 1, 5]}
 UNSEEN_CANDIDATES = {"novelty_threshold": [0, 0.01, 0.5, 0.99, 1], "n_components": [3, 30]}
-# The share of the way that classes move, and the tolerance. The scorers use 0.5 and 0.25.
-VARIANTS = {f"CSMScorer({m}, {t})": (m, t) for m, t in product((0.5, 0.7, 0.9), (0.25, 1))}
+# The share of the way that classes move. The scorers use 0.5.
+VARIANTS = {f"CSMScorer({share})": share for share in (0.3, 0.5, 0.7, 0.9)}
 BETWEEN_RIGS = ["across rigs", "across rigs, orders"]
 PEERS = {
     "skada importance weighted": skada.metrics.ImportanceWeightedScorer(),
@@ -113,9 +113,8 @@ def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) 
     grid = ParameterGrid(UNSEEN_CANDIDATES if unseen else CANDIDATES)
     models = [clone(classifier).set_params(**settings).fit(X, y) for settings in grid]
     scores = {type(s).__name__: [s(m, X, y) for m in models] for s in (CSMScorer(), HTMScorer())}
-    for name, (share, tolerance) in VARIANTS.items():
-        module = "skxfer.model_selection._remaining_shift"
-        with patch.multiple(module, MOVED_SHARE=share, TOLERANCE=tolerance):
+    for name, share in VARIANTS.items():
+        with patch("skxfer.model_selection._remaining_shift.MOVED_SHARE", share):
             scores[name] = [CSMScorer()(model, X, y) for model in models]
     wrapped = [ForSkada([("mkjda", m.set_score_request(sample_weight=True))]) for m in models]
     for name, scorer in peers.items():
@@ -131,7 +130,7 @@ def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) 
 
 
 def print_table(table: pd.DataFrame) -> None:
-    """Print mean losses, with the scorer's two constants also chosen without each rig in turn."""
+    """Print mean losses, with the scorer's constant also chosen without each rig in turn."""
     for rig in table.rig.unique():
         best = table[~table.rig.isin([rig, *BETWEEN_RIGS])][list(VARIANTS)].mean().idxmin()
         table.loc[table.rig == rig, "CSMScorer, each rig left out"] = table[best]

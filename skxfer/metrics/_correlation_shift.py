@@ -9,7 +9,6 @@ from skxfer._blocks import row_blocks
 from skxfer._kernels import squared_distances
 from skxfer._labels import encode_labels
 from skxfer._sampling import sampled_rows
-from skxfer._validation import check_positive
 from skxfer.metrics._domains import check_domains, check_max_samples
 
 # Of the gap between classes. It gives a width to classes of one row, or of copies of one row.
@@ -22,7 +21,6 @@ def correlation_shift(
     *,
     y_source: ArrayLike | None = None,
     y_target: ArrayLike | None = None,
-    tolerance: float = 1.0,
     max_samples: int | None = 500,
     random_state: int | np.random.RandomState | None = 0,
 ) -> float:
@@ -50,8 +48,6 @@ def correlation_shift(
     y_target : array-like of shape (n_target,), default=None
         Target labels, known or predicted. ``d₁`` is then the distance to the row's own class. A row
         gets 1 if another class is nearer, or if the source lacks its class.
-    tolerance : float, default=1.0
-        Multiplies ``w``. Below 1, distance counts even for rows that lie within their class.
     max_samples : int or None, default=500
         The most source rows that are used. The largest classes give up rows first. None uses
         every row.
@@ -86,7 +82,6 @@ def correlation_shift(
         X_target,
         y_source=y_source,
         y_target=y_target,
-        tolerance=tolerance,
         max_samples=max_samples,
         random_state=random_state,
     )
@@ -99,7 +94,6 @@ def correlation_shift_samples(
     *,
     y_source: ArrayLike | None,
     y_target: ArrayLike | None = None,
-    tolerance: float = 1.0,
     max_samples: int | None = 500,
     random_state: int | np.random.RandomState | None = 0,
 ) -> NDArray[np.float64]:
@@ -107,7 +101,7 @@ def correlation_shift_samples(
 
     Parameters
     ----------
-    X_source, X_target, y_source, y_target, tolerance, max_samples, random_state
+    X_source, X_target, y_source, y_target, max_samples, random_state
         As in :func:`correlation_shift`.
 
     Returns
@@ -123,7 +117,6 @@ def correlation_shift_samples(
     array([0. , 0.5, 1. ])
     """
     source, target = check_domains(X_source, X_target)
-    check_positive("tolerance", tolerance)
     check_max_samples(max_samples)
     if y_source is None:
         raise ValueError(
@@ -152,7 +145,7 @@ def correlation_shift_samples(
     own = np.min(distances, axis=1, where=is_own, initial=np.inf)
     other = np.min(distances, axis=1, where=~is_own, initial=np.inf)
     ratio = np.divide(own, other, out=np.ones(len(target)), where=own < other)
-    return 1 - (1 - ratio**4) / np.maximum(own / tolerance, 1)
+    return 1 - (1 - ratio**4) / np.maximum(own, 1)
 
 
 def _class_width(X: NDArray, codes: NDArray[np.intp]) -> float:

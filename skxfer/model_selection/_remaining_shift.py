@@ -6,17 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._arrays import group_means, group_sums
-from skxfer.metrics import correlation_shift_samples
+from skxfer._arrays import group_means
+from skxfer._blocks import row_blocks
+from skxfer._kernels import squared_distances
 from skxfer.model_selection._fold import CACHED_FOLDS
 
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
 # tell right labels from the same clusters under other names.
 MOVED_SHARE = 0.5
-# Once the classes have moved, most rows lie within a class's width. If distance counted only beyond
-# that, a candidate would gain by merging two classes, which leaves fewer rivals.
-TOLERANCE = 0.25
 
 
 def whitened_components(features: NDArray, codes: NDArray[np.intp]) -> list[NDArray]:
@@ -48,45 +46,20 @@ def _whitened(data: bytes, dtype: np.dtype, shape: tuple[int, int], labels: tupl
 def remaining_shift(
     source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    """Return each target row's CSM to its `predicted` class, once the classes have moved.
+    """Return ``d / (d + w)`` for each target row, once the source's classes have moved.
 
-    Classes are numbered from 0. A row whose prediction is negative is of none of them, and gets 1.
+    `d` is the distance to the nearest source row of the row's `predicted` class, and `w` that of a
+    source row from the source's mean, as a root mean square. Classes are numbered from 0, and the
+    next number is a new condition. That has the shape of the largest class, amid all of them.
     """
-    moved = source + MOVED_SHARE * _class_steps(source, codes, target, predicted)[codes]
-    return correlation_shift_samples(
-        moved, target, y_source=codes, y_target=predicted, tolerance=TOLERANCE, max_samples=None
-    )
-
-
-def new_condition_shift(
-    source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Return the CSM of the rows whose prediction is negative, as a class of their own.
-
-    That class has the shape of the source's largest. It competes with the source's classes, each
-    placed where the other target rows say that it lies. So the value is low only for rows that lie
-    together and apart from every known class.
-    """
-    is_new, means = predicted < 0, group_means(source, codes)
-    steps = _class_steps(source, codes, target, predicted)
-    is_absent = ~np.isin(np.arange(len(means)), predicted)
-    steps[is_absent] = steps[predicted[~is_new]].mean(axis=0)
-    largest = np.bincount(codes).argmax()
-    stand_in = source[codes == largest] - means[largest] + target[is_new].mean(axis=0)
-    return correlation_shift_samples(
-        np.concatenate([source + steps[codes], stand_in]),
-        target[is_new],
-        y_source=np.pad(codes, (0, len(stand_in)), constant_values=-1),
-        y_target=predicted[is_new],
-        tolerance=TOLERANCE,
-        max_samples=None,
-    )
-
-
-def _class_steps(
-    source: NDArray, codes: NDArray[np.intp], target: NDArray, predicted: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Return the step from each class's mean to that of the rows predicted as it, or 0 if none."""
-    means = group_means(source, codes)
-    counts = np.bincount(predicted[predicted >= 0], minlength=len(means))[:, None]
-    return (group_sums(target, predicted, len(means)) - counts * means) / np.maximum(counts, 1)
+    means, largest = group_means(source, codes), np.bincount(codes).argmax()
+    width = np.sqrt(source.var(axis=0).sum()) or 1
+    squares = np.empty(len(target))
+    for code in np.unique(predicted):
+        rows, shape = np.flatnonzero(predicted == code), code if code < len(means) else largest
+        start = means[code] if code < len(means) else means.mean(axis=0)
+        end = start + MOVED_SHARE * (target[rows].mean(axis=0) - start)
+        moved = source[codes == shape] - means[shape] + end
+        for block in row_blocks(len(rows), len(moved)):
+            squares[rows[block]] = squared_distances(target[rows[block]], moved).min(axis=1)
+    return 1 - width / (np.sqrt(squares) + width)

@@ -12,29 +12,25 @@ from skxfer._validation import check_count, check_option, check_share
 from skxfer.metrics import diversity_shift, hybrid_transferability
 from skxfer.model_selection._features import apply_steps, features_to_compare, split_pipeline
 from skxfer.model_selection._fold import NO_TARGET, read_fold, score_request, take
-from skxfer.model_selection._remaining_shift import (
-    new_condition_shift,
-    remaining_shift,
-    whitened_components,
-)
+from skxfer.model_selection._remaining_shift import remaining_shift, whitened_components
 
 
 @dataclass(eq=False, kw_only=True)
 class CSMScorer:
     """Score a classifier on the target, without its labels.
 
-    Pass it as ``scoring=``. The score is minus the :func:`~skxfer.metrics.correlation_shift` of the
-    target's rows to their predicted classes, after each source class has been moved half of
-    the way to the rows that are predicted as it::
+    Pass it as ``scoring=``. A *correlation shift* is a change in how the rows of a class look. The
+    score is minus the one that the predictions imply: how far the target's rows lie from the source
+    rows of their predicted classes, after each class has been moved half of the way to them::
 
-        moved source row = row + 0.5 (mean of the rows predicted as its class - mean of its class)
-        score = -correlation_shift(
-            moved source, target, y_source=labels, y_target=predictions, tolerance=0.25
-        )
+        moved row = source row + 0.5 (mean of the rows predicted as its class - mean of its class)
+        d = distance from a target row to the nearest moved row of its predicted class
+        score = -mean(d / (d + w))
 
-    So it is high when the predictions follow the target's own clusters, and give each cluster a
-    class that lies near it. Distances are taken on 30 principal components, whitened by the shrunk
-    covariance within the source's classes.
+    ``w`` is the root mean square distance of the source's rows from their mean. The score is high
+    when the predictions follow the target's own clusters, and give each cluster a class that lies
+    near it. Distances are taken on 30 principal components, whitened by the shrunk covariance
+    within the source's classes.
 
     Every target row is taken to be of one of the source's classes. Where some may not be, use
     :class:`HTMScorer`.
@@ -48,7 +44,7 @@ class CSMScorer:
         recordings, and a transformer is fitted on each fold's source rows. For recordings
         outside a Pipeline, ``"auto"`` takes the estimator's own ``transform``, or else those
         spectra.
-    max_samples : int, default=200
+    max_samples : int, default=500
         The most rows used from each domain. The source's largest classes give up rows first.
     random_state : int, default=0
         Picks those rows.
@@ -71,7 +67,7 @@ class CSMScorer:
     """
 
     representation: Any = "auto"
-    max_samples: int = 200
+    max_samples: int = 500
     random_state: int = 0
 
     def __post_init__(self) -> None:
@@ -144,13 +140,14 @@ class CSMScorer:
         return score_request(self, "sample_domain")
 
     def _predict(self, classifier: Any, X: Any, classes: NDArray) -> NDArray[np.intp]:
-        """Return the place in `classes` of each sample's prediction, or -1 for any other label."""
+        """Return the place in `classes` of each sample's prediction, or the next for any other."""
         places = {label: place for place, label in enumerate(classes.tolist())}
         labels = np.asarray(classifier.predict(X)).tolist()
-        return np.array([places.get(label, -1) for label in labels])
+        return np.array([places.get(label, len(places)) for label in labels])
 
     def _shift(self, source: NDArray, codes: NDArray, target: NDArray, predicted: NDArray) -> float:
-        return float(remaining_shift(source, codes, target, predicted).mean())
+        shifts = remaining_shift(source, codes, target, predicted)
+        return float(np.where(predicted > codes.max(), 1, shifts).mean())
 
 
 @dataclass(eq=False, kw_only=True)
@@ -158,10 +155,10 @@ class HTMScorer(CSMScorer):
     """Score a classifier on a target that may hold a condition which the source lacks.
 
     The score is ``-(α CSM + β DSM)``. CSM is that of :class:`CSMScorer`, with "new" as one more
-    class, and DSM is the :func:`~skxfer.metrics.diversity_shift` of the predictions. A candidate
-    calls a row new through ``predict_novelty``, or by a label that the source lacks, such as
-    ``"unknown"``. Such rows score well only if they lie together, and apart from every known class.
-    So it prefers the candidate that flags a new condition and nothing else.
+    class, which starts amid the others. DSM is the :func:`~skxfer.metrics.diversity_shift` of the
+    predictions. A candidate calls a row new through ``predict_novelty``, or by a label that the
+    source lacks, such as ``"unknown"``. Such rows score well only if they lie together, and apart
+    from every known class. So it prefers the candidate that flags a new condition and nothing else.
     :class:`CSMScorer` ignores the flags, and gives the worst value to a row of any other label.
 
     Parameters
@@ -200,12 +197,10 @@ class HTMScorer(CSMScorer):
     def _predict(self, classifier: Any, X: Any, classes: NDArray) -> NDArray[np.intp]:
         predicted = super()._predict(classifier, X, classes)
         if hasattr(classifier, "predict_novelty"):
-            predicted[np.asarray(classifier.predict_novelty(X), bool)] = -1
+            predicted[np.asarray(classifier.predict_novelty(X), bool)] = len(classes)
         return predicted
 
     def _shift(self, source: NDArray, codes: NDArray, target: NDArray, predicted: NDArray) -> float:
-        shifts, is_new = remaining_shift(source, codes, target, predicted), predicted < 0
-        if is_new.any() and not is_new.all():  # only known rows show where the classes have gone
-            shifts[is_new] = new_condition_shift(source, codes, target, predicted)
+        csm = remaining_shift(source, codes, target, predicted).mean()
         dsm = diversity_shift(codes, predicted)
-        return hybrid_transferability(shifts.mean(), dsm, alpha=self.alpha, beta=self.beta)
+        return hybrid_transferability(csm, dsm, alpha=self.alpha, beta=self.beta)

@@ -72,8 +72,6 @@ def test_a_row_has_the_value_that_the_formula_gives():
     found = correlation_shift_samples(source, [[0, 1], [8, 0], [2, 33]], y_source=y)
     margin, closeness = 1 - (nearest / second) ** 4, np.minimum(1, width / nearest)
     assert found == pytest.approx(1 - margin * closeness)
-    strict = correlation_shift_samples(source, [[0, 1]], y_source=y, tolerance=0.1)
-    assert strict == pytest.approx(1 - margin[0] * 0.1 * width / nearest[0])
 
 
 def test_a_row_has_its_value_alone_and_in_any_company():
@@ -147,7 +145,6 @@ def test_takes_read_only_float32_and_a_single_target_row():
         ({"y_source": [0, 0, 1, 1], "y_target": [0]}, "one label a row"),
         ({"y_source": [0, 0, 1, 1], "y_target": list("0011")}, "mix text and numbers"),
         ({"y_source": [0, 0, 1, 1], "y_target": [0, 0, 1, None]}, "y_target has missing"),
-        ({"tolerance": 0}, "tolerance must be"),
         ({"max_samples": 1}, "max_samples must be"),
     ],
 )

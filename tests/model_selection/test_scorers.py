@@ -7,18 +7,18 @@ import sklearn
 from numpy.testing import assert_array_equal
 from scipy.linalg import sqrtm
 from scipy.signal import resample_poly
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import shrunk_covariance
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from skxfer import CSMScorer, HTMScorer, MKJDAClassifier, SpectrumTransformer, stack_domains
 from skxfer.datasets import simulate_domain
-from skxfer.metrics import correlation_shift
 from skxfer.model_selection import DomainKFold, SourceScorer, TransductiveSplit
 
 both = pytest.mark.parametrize("scorer", [CSMScorer(), HTMScorer()], ids=["CSM", "HTM"])
@@ -57,9 +57,8 @@ def test_the_score_is_the_stated_formula(blobs):
     for label in range(3):
         moved[y_s == label] += 0.5 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
     whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
-    csm = correlation_shift(
-        moved @ whiten, X_t @ whiten, y_source=y_s, y_target=y_t, tolerance=0.25
-    )
+    nearest = np.where(y_t[:, None] == y_s, cdist(X_t @ whiten, moved @ whiten), np.inf).min(axis=1)
+    csm = np.mean(nearest / (nearest + np.sqrt(np.var(X_s @ whiten, axis=0).sum())))
     assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(-csm)
     assert HTMScorer(alpha=0.5)(Fixed(X_t, y_t), X, y) == pytest.approx(-csm / 2)
 
@@ -289,3 +288,29 @@ def test_a_pipeline_on_recordings_and_on_windows_of_several_channels(windows, sc
         bad = make_pipeline(good[0], DummyClassifier(strategy="uniform", random_state=0))
         bad[-1].fit(y[y != "-1"], y[y != "-1"])
         assert scorer(good, X, y) > scorer(bad, X, y)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("cv", [3, KFold(4), TransductiveSplit()], ids=str)
+def test_a_search_with_no_scoring_never_reads_the_target_labels(blobs, routing, cv):
+    X_s, y_s, X_t, y_t = blobs()
+    X, domain = np.r_[X_s, X_t], np.repeat([1, -1], 120)
+    search = GridSearchCV(MKJDAClassifier(), {"bandwidth": [1, 3]}, cv=cv, error_score="raise")
+
+    def outcome(labels):
+        try:
+            with sklearn.config_context(enable_metadata_routing=routing):
+                return search.fit(X, np.r_[y_s, labels], sample_domain=domain).best_score_
+        except ValueError as error:
+            return str(error)
+
+    assert outcome(y_t) == outcome(3 - y_t)
+
+
+def test_the_fits_own_target_can_be_scored_although_its_labels_were_in_y(blobs):
+    X_s, y_s, X_t, y_t = blobs()
+    domain = np.repeat([1, -1], 120)
+    model = MKJDAClassifier().fit(np.r_[X_s, X_t], np.r_[y_s, y_t], sample_domain=domain)
+    assert model.score(X_t[::-2].astype(np.float32), y_t[::-2]) == 1
+    with pytest.raises(ValueError, match="a search could choose by them"):
+        model.score(X_t + 0.1, y_t)
