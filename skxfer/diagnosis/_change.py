@@ -116,6 +116,6 @@ def _line_finding(
 def _finding(
     record: Record, part: str, what: str, rise: float, margin: float, position: int
 ) -> Finding:
-    channel = record.channel(position) if len(record.units) > 1 else None
+    channel = record.channel(position)
     text = f"{what}{f' in channel {channel}' * bool(channel)} is {rise:.0f} dB over the baseline"
     return Finding(part, None, rise, text, float(expit(2 * margin)), channel=channel)

@@ -115,10 +115,8 @@ class Source:
         views = self.fingerprint.views_[:2]
         best = [np.max(fingerprints[:, view] @ trusted[:, view].T, axis=1) for view in views]
         # The channels of one recording are much alike, so only one's width tells what chance gives.
-        n_bins = np.array([view.stop - view.start for view in views]) / (
-            self.layout.n_channels or 1
-        )
-        return np.transpose(best) - 3 / np.sqrt(n_bins)
+        widths = np.array([view.stop - view.start for view in views])
+        return np.transpose(best) - 3 / np.sqrt(widths / (self.layout.n_channels or 1))
 
     def trust(self, fingerprints: NDArray, fit: Fit) -> NDArray:
         """Return the probability that each fingerprint is of the source's machine."""

@@ -72,7 +72,7 @@ def _usual_depth(impacts: Impacts, evidence: Evidence, usual: Sequence[Evidence]
 def _finding(record: Record, evidence: Evidence, impacts: Impacts, probability: float) -> Finding:
     size = 20 * log10(max(impacts.depth, HEALTHY_DEPTH) / HEALTHY_DEPTH)
     order = impacts.frequency * 60 / evidence.rpm if evidence.rpm else None
-    channel = record.channel(impacts.channel) if len(record.units) > 1 else None
+    channel = record.channel(impacts.channel)
     text = f"impacts at {order:.2f}x" if order else f"impacts at {impacts.frequency:.1f} Hz"
     text += f" in channel {channel}" if channel else ""
     if signature := impacts.signature:

@@ -73,7 +73,7 @@ def _remarks(record: Record, shown: SegmentEvidence) -> list[str]:
         remarks.append(f"{record.velocity:.1f} mm/s is in zone C, fit for a limited time only")
     if segment.is_alive.any():
         for index, repairs in enumerate(segment.repairs):
-            where = f"channel {record.channel(index)}" if len(record.units) > 1 else "the signal"
+            where = f"channel {name}" if (name := record.channel(index)) else "the signal"
             remarks += [f"{where} {repair}" for repair in repairs]
     is_heard = not (record.silence(segment) or record.is_short(segment))
     if is_heard or segment.evidence.rival_rpm:

@@ -79,12 +79,13 @@ class Record:
     @property
     def zone(self) -> str | None:
         """The zone of that velocity in ISO 20816-3."""
-        return (
-            iso_zone(self.velocity, *self.iso_class) if self.velocity and self.iso_class else None
-        )
+        velocity, iso_class = self.velocity, self.iso_class
+        return iso_zone(velocity, *iso_class) if velocity and iso_class else None
 
-    def channel(self, index: int) -> str:
-        """Return a channel's name, or else its position."""
+    def channel(self, index: int) -> str | None:
+        """Return a channel's name, or else its position. The only channel needs neither."""
+        if len(self.units) == 1:
+            return None
         return self.channel_names[index] if self.channel_names else str(index)
 
     def quantity(self, index: int) -> str | None:

@@ -38,8 +38,8 @@ def analyse(recordings: Iterable[Recording]) -> Iterator[list[Analysis]]:
     """Analyse each segment of each recording in turn, in batches of one shape and rate."""
     segments = chain.from_iterable(starmap(_segments, enumerate(recordings)))
     for (_, shape, *_), alike in groupby(segments, _batch_key):
-        # Larger batches are no faster, as they leave the processor's cache.
-        size = min(32, max(1, BATCH_SIZE // (shape[0] * shape[1])))
+        # Larger batches are slower, as their arrays leave the processor's cache.
+        size = min(16, max(1, BATCH_SIZE // (shape[0] * shape[1])))
         while batch := list(islice(alike, size)):
             yield list(map(_with_speed, batch, steady_spectra(batch, _stated(batch[0]))))
 

@@ -90,7 +90,7 @@ def is_mains(frequency: ArrayLike, error: ArrayLike, in_cable: bool = False) -> 
 
     Hum that is picked up `in_cable` has all the higher odd harmonics too.
     """
-    mains = np.reshape(LINE_FREQUENCIES, (2, 1))
+    mains = np.array(LINE_FREQUENCIES, float)[:, None]
     number = np.maximum(1, np.rint(frequency / mains))
     is_near = np.abs(frequency - number * mains) < np.multiply(2, error)
-    return np.any(is_near & ((number <= 6) | (in_cable and number % 2 == 1)), axis=0)
+    return (is_near & ((number <= 6) | (in_cable and number % 2 == 1))).any(axis=0)
