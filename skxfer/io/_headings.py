@@ -37,7 +37,8 @@ _MEANINGS = {
     "unit": r"^units?$",
     "speed": r"\b(rpm|speed|drehzahl|vitesse|tach|tacho|tachometer|keyphasor)\b",
     "process value": r"°[cf]|℃|%|temp(?![so]\b)|press|humid|load|torque|batter|volt|curr",
-    "remark": r"comment|note|remark|event|mark|label|status|flag|x value",
+    "remark": r"comment|note|remark|event|mark|label|status|flag|x value"
+    r"|\b(state|condition|class)\b",
 }
 
 # The units that a recording can carry, with their spellings

@@ -134,6 +134,11 @@ def test_a_long_table_may_name_its_series_in_two_columns(table, x):
     assert check(path, x[601::2], channel="b/y").channel_names == ("b/y",)
 
 
+@pytest.mark.parametrize("heading", ["status", "state", "condition"])
+def test_a_condition_that_changes_halfway_names_no_series(table, x, heading):
+    check(table(acc=x, **{heading: np.repeat(["run", "idle"], N // 2)}), x, sampling_rate=1000)
+
+
 def test_a_dead_series_keeps_its_position(table, x):
     path = table(axis=np.repeat(["x", "y"], N), signal=np.r_[np.zeros(N), x])
     check(path, x, channel=1, sampling_rate=1000)
