@@ -9,7 +9,7 @@ from skxfer._arrays import group_means
 from skxfer._sampling import balanced_head
 from skxfer.adaptation._clusters import Clusters, find_clusters
 from skxfer.adaptation._mixture import Mixture, responsibilities
-from skxfer.adaptation._posterior import Model, Priors, Sample
+from skxfer.adaptation._posterior import LEAST_WEIGHT, Model, Priors, Sample
 from skxfer.adaptation._search import likely_accounts
 from skxfer.adaptation._source import Source
 
@@ -25,8 +25,8 @@ class Match:
     unknown condition. Those with rows are followed by the expected places of the classes that the
     target lacks. `labels` holds the cluster of each row.
 
-    A target `is_undecided` if it may well be a single class, but which one is in doubt. It cannot
-    show a shift then.
+    A target `is_undecided` if it may well be a single class, but is not surely one of them: it has
+    several components, or a second account is plausible too. It cannot show a shift then.
     """
 
     mixture: Mixture
@@ -65,7 +65,7 @@ def match_target(
     inside /= inside.sum(axis=1, keepdims=True)
     proba = mixture.proba(rows[chosen])
     centres, posterior = _with_absent_classes(source, inside @ rows[chosen], inside @ proba)
-    is_undecided = groups is None and not np.any(codes >= 0) and _is_undecided(mixture)
+    is_undecided = not np.any(codes >= 0) and _is_undecided(mixture)
     labels = components[clusters.labels][place_of_row]
     return Match(mixture, centres, posterior, labels, is_undecided)
 
@@ -102,5 +102,6 @@ def _with_absent_classes(
 def _is_undecided(mixture: Mixture) -> bool:
     top = np.take_along_axis(mixture.labels, mixture.weights.argmax(axis=1)[:, None], axis=1)
     is_single = np.sum(mixture.weights * (mixture.labels == top), axis=1) > 0.99
-    single = mixture.chances[is_single]
-    return bool(single.sum() > PLAUSIBLE and single.max() < SURE)
+    single, is_split = mixture.chances[is_single], np.sum(mixture.weights[0] > LEAST_WEIGHT) > 1
+    has_rival = np.any(mixture.chances[1:] > PLAUSIBLE)
+    return bool(single.sum() > PLAUSIBLE and single.max() < SURE and (is_split or has_rival))

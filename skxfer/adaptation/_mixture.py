@@ -9,7 +9,6 @@ from skxfer._blocks import CACHE_SIZED, row_blocks
 from skxfer.adaptation._source import Space
 
 EMPTY = 1e-6  # a component of less weight holds no row, and can gain none
-DOUBT = 1.5  # by which the temperature of a single class exceeds one
 
 
 def responsibilities(space: Space, means: NDArray, weights: NDArray, rows: NDArray) -> NDArray:
@@ -49,7 +48,7 @@ class Mixture:
         The model is only roughly true, which makes it too sure. It is most so if the target shows
         few classes, as their match then rests on the priors and not on a pattern.
         """
-        temperature = 1 + DOUBT * np.sum(self.class_shares() ** 2)
+        temperature = 1 + np.sum(self.class_shares() ** 2)
         chances = self.chances ** (1 / temperature)
         space = replace(self.space, precision=self.space.precision / temperature)
         return replace(self, space=space, chances=chances / chances.sum())

@@ -24,10 +24,7 @@ from skxfer.adaptation._source import Source, Space
 # of a whole target is taken to have at least this error, however many rows it has.
 ERROR_VARIANCE = 0.0008
 # The priors on the means: Gaussian for ρ and the deviations, and Student's t for the shift
-SCALE, SCALE_VARIANCE = (
-    0.8,
-    0.016,
-)  # ρ is below one, as not all that sets a class apart carries over
+SCALE, SCALE_VARIANCE = 0.8, 0.016  # below one, as not all that sets a class apart carries over
 DEVIATION_VARIANCE = 0.024
 SHIFT_VARIANCE, SHIFT_POWER = 0.03, 4.5
 # The priors on a labelling, as log odds
