@@ -110,7 +110,9 @@ class Decision:
                 ]
                 shows[:, UNNAMED] = np.where(np.less(gaps, 0.06), SAME_ORDER, RARELY)
             weights *= 1 - like.trust
-            weights += like.trust * self._on_the_same_machine(states, like, cleared, shows)
+            weights += like.trust * self._on_the_same_machine(
+                states, like, cleared, shows, could_show
+            )
         return weights / weights.sum()
 
     def _on_any_machine(self, states: NDArray, like: Resemblance | None, cleared: float) -> NDArray:
@@ -123,13 +125,15 @@ class Decision:
         return weights
 
     def _on_the_same_machine(
-        self, states: NDArray, like: Resemblance, cleared: float, shows: NDArray
+        self, states: NDArray, like: Resemblance, cleared: float, shows: NDArray, could_show: bool
     ) -> NDArray:
         if like.is_novel:
             return np.bincount(self.own_label, states, len(self.labels))
         shows, weights = shows * states, np.zeros(len(self.labels))
         # A fault needs evidence. Where only likeness names it, its doubt goes to "unknown".
-        doubt = (1 - like.proba) * shows[:, UNNAMED:].sum(axis=1) * self.is_fault
+        # In a poor signal, a class may be alike only because its own lines are buried too.
+        sure = like.proba ** (1 if could_show else 2)
+        doubt = (1 - sure) * shows[:, UNNAMED:].sum(axis=1) * self.is_fault
         weights[self.columns] = like.proba * (shows.sum(axis=1) - doubt)
         weights[self.unknown] += like.proba @ doubt
         if self.is_fault.all():  # such a source cannot say what health looks like
