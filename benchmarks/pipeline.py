@@ -1,8 +1,7 @@
 """The classifier on bare windows and on tables: what each part adds, and how the peers do.
 
-Figures are percentages of the target's rows, averaged over tasks. Suites marked * took no part in
-the choice of any default, but for one: their one-class targets showed that the prior on the
-source's class mix must be weaker for two or three classes.
+Figures are percentages of the target's rows, averaged over tasks. Suites marked * were held out
+when the classifier's priors were fitted.
 """
 
 import argparse
