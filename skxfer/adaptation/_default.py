@@ -94,9 +94,8 @@ def _start(
             # The sample holds more than their part of the rows of small clusters.
             expected *= match.mixture.class_shares() / (stands_for[own] @ first[own] + 1e-30)
         shares.append((own, expected / expected.sum()))
-    return Labelling(
-        reduced - shifts[clusters], first, fixed, known, groups, shares, anchors
-    ), shifts
+    moved = reduced - shifts[clusters]
+    return Labelling(moved, first, fixed, known, groups, shares, anchors), shifts
 
 
 def _train(
