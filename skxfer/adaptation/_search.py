@@ -140,7 +140,10 @@ def _climb(
 
 
 def _neighbours(model: Model, partition: Partitions, labels: NDArray) -> NDArray:
-    """Relabel one component, or swap its label with another, or give all components one class."""
+    """Relabel one component, swap two classes, or give all one class or each its nearest.
+
+    The last leaves the source's class mix in one step, where each single step would lose.
+    """
     used, unknown = np.flatnonzero(partition.weights[0] > EMPTY), len(model.shares)
     expected = model.places(partition, labels[None])[1][0]
     nearest = squared_distances(partition.means[0, used], expected).argsort(axis=1)[:, :SHORTLIST]
@@ -149,7 +152,9 @@ def _neighbours(model: Model, partition: Partitions, labels: NDArray) -> NDArray
     moved = np.where(np.arange(len(labels)) == used[:, None, None], new, labels)
     swapped = np.where(labels == old, new, np.where(labels == new, old, labels))
     single = np.repeat(np.arange(unknown), len(labels))
-    return np.concatenate([own.reshape(-1, len(labels)) for own in (moved, swapped, single)])
+    each = labels.copy()
+    each[used] = squared_distances(partition.means[0, used], model.space.means).argmin(axis=1)
+    return np.concatenate([own.reshape(-1, len(labels)) for own in (moved, swapped, single, each)])
 
 
 def _distinct(

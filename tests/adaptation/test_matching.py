@@ -246,6 +246,15 @@ def test_healthy_machines_that_differ_stay_healthy(blobs, n_machines, seed):
     assert not model.predict(X_t).any()
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_classes", [4, 5])
+def test_as_many_machines_as_classes_do_not_get_a_class_each(blobs, n_classes, seed):
+    X_s, y_s, X_t, y_t = blobs((30,) * n_classes, (20 * n_classes - 20, 0, 20), 0, seed, 100)
+    own = 1.5 * np.random.default_rng(9 + seed).normal(size=(n_classes, 100))
+    X_t += np.repeat(own, 20, axis=0)
+    assert_array_equal(MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).predict(X_t), y_t)
+
+
 def test_the_priors_reach_the_matcher(blobs):
     X_s, y_s, X_t, y_t = blobs(target=(30,) * 5)
     model = MKJDAClassifier(init=ConditionMatcher(unknown_prior=0))
