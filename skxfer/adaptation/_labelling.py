@@ -48,7 +48,7 @@ class Labelling:
     def next(self, scores: NDArray) -> NDArray:
         """Return labels that agree with the `scores`, the first labels, shares and neighbours."""
         proba = self._with_prior(scores, FIRST_WEIGHT * np.log(self.first + 0.01))
-        return self._held(sharpened(self._smoothed(proba)))
+        return self._held(_sharpened(self._smoothed(proba)))
 
     def _with_prior(self, scores: NDArray, prior: NDArray) -> NDArray:
         damping = max(1, scores.std(axis=1).mean() / SCORE_SPREAD)
@@ -85,7 +85,7 @@ class Labelling:
         return sparse.diags_array(1 / graph.sum(axis=1)) @ graph
 
 
-def sharpened(proba: NDArray) -> NDArray:
+def _sharpened(proba: NDArray) -> NDArray:
     """Square probabilities, so that a class's mean owes little to the rows of other classes."""
     return unit_sums(proba**2 + 1e-12)
 

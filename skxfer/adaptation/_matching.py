@@ -65,7 +65,7 @@ class Matching:
         lines = [(means, np.eye(n_classes + 1)[reduced.classes], reduced.domains)]
         for members, match in _match_each(self.source, rows, reduced.target, priors):
             self.labels[members] = sum(len(line[0]) for line in lines) + match.labels
-            self.matches[domain := rows.domains[members[0]]] = replace(match, labels=members[:0])
+            self.matches[domain := rows.domains[members[0]]] = match
             lines.append((match.centres, match.posterior, np.full(len(match.centres), domain)))
         self.centres, self.posterior, self.domains = map(np.concatenate, zip(*lines, strict=True))
         self.is_source = np.arange(len(self.centres)) < len(means)
@@ -106,9 +106,10 @@ class Matching:
 
     def _proba(self, reduced: NDArray, clusters: NDArray, tempered: bool = False) -> NDArray:
         """Ask each target's mixture. A row in one of a source's `clusters` gets its class."""
-        proba = self.posterior[clusters]
+        proba, domains = self.posterior[clusters], self.domains[clusters]
+        in_target = ~self.is_source[clusters]
         for domain, match in self.matches.items():
-            inside = (self.domains[clusters] == domain) & ~self.is_source[clusters]
+            inside = in_target & (domains == domain)
             mixture = match.mixture.tempered() if tempered else match.mixture
             proba[inside] = mixture.proba(reduced[inside])
         return proba

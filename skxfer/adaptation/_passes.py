@@ -42,8 +42,7 @@ def run_passes(
         terms, balance = _mmd_terms(seen - means, shares, settings.balance)
         cost = fixed - explained - explained.T + terms.T @ terms
         centres = np.where(taught[:, None], seen, (means + seen) / 2)
-        directions = np.linalg.solve(cost / 2, centres.T)
-        offsets = np.sum(centres.T * directions, axis=0) / 2
+        directions, offsets = _discriminant(cost / 2, centres)
         scores = target @ directions - offsets
         before, proba = proba, labelling.next(scores) if len(target) else proba
         changed = np.sum(proba.argmax(axis=1) != before.argmax(axis=1)) / max(1, len(target))
@@ -66,8 +65,14 @@ def _first_scores(scatter: NDArray, means: NDArray, target: NDArray, anchors: ND
     """Score the target by a discriminant that has seen no labels but those that were given."""
     members = anchors == np.arange(len(means))[:, None]
     centres = (members @ target + means) / (members.sum(axis=1) + 1)[:, None]
+    directions, offsets = _discriminant(scatter, centres)
+    return target @ directions - offsets
+
+
+def _discriminant(scatter: NDArray, centres: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the directions and offsets of the linear discriminant of classes at these centres."""
     directions = np.linalg.solve(scatter, centres.T)
-    return target @ directions - np.sum(centres.T * directions, axis=0) / 2
+    return directions, np.sum(centres.T * directions, axis=0) / 2
 
 
 def _mmd_terms(gaps: NDArray, shares: NDArray, balance: float | str) -> tuple[NDArray, float]:

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
+from scipy.special import logit, logsumexp
 
 from skxfer._arrays import group_means, row_products, unit_sums
 from skxfer.adaptation._source import Source, Space
@@ -141,8 +141,7 @@ class Model:
         steps = partitions.means[1] - weights @ partitions.means[1]
         products = steps @ self.space.matrix.T @ self.source.residuals.T / np.sqrt(self.space.size)
         offsets = np.log(weights) - precision * row_products(steps, steps) / 2
-        logs = precision * products + offsets[:, None]
-        gains = (top := logs.max(axis=0)) + np.log(np.exp(np.maximum(logs - top, -60)).sum(axis=0))
+        gains = logsumexp(precision * products + offsets[:, None], axis=0)
         spreads = group_means(gains[:, None], self.source.codes)[:, 0] / (precision * self.error)
         most = max(0, partitions.fits[1] - partitions.fits[0])
         return replace(self, spreads=np.append(spreads.clip(0, most), 0))

@@ -42,7 +42,7 @@ def likely_accounts(model: Model, clusters: Clusters, places: NDArray[np.intp]) 
             found.append((np.full(len(met), place), met, own))
     owners, labels, scores = map(np.concatenate, zip(*found, strict=True))
     kept = _distinct(model.sample, partitions.members.argmax(axis=1), owners, labels, scores)
-    return _mixture(model, partitions.take(owners[kept]), labels[kept])
+    return _mixture(model, partitions.take(owners[kept]), labels[kept], scores[kept])
 
 
 def _starts(model: Model, clusters: Clusters, places: NDArray[np.intp]) -> tuple[NDArray, ...]:
@@ -168,14 +168,14 @@ def _distinct(
     return order[~repeats][:MOST_ACCOUNTS]
 
 
-def _mixture(model: Model, partitions: Partitions, labels: NDArray) -> Mixture:
+def _mixture(model: Model, partitions: Partitions, labels: NDArray, scores: NDArray) -> Mixture:
     """Add to each account a light component for each class that it lacks."""
     classes = np.tile(np.arange(len(model.shares)), (len(labels), 1))
     in_use = np.where(partitions.shares > EMPTY, labels, -1)
     is_absent = np.all(in_use[:, None] != classes[:, :, None], axis=2)
     return Mixture(
         model.space,
-        softmax(model.log_posterior(partitions, labels)[None])[0],
+        softmax(scores[None])[0],
         np.concatenate(model.places(partitions, labels), axis=1),
         np.hstack([partitions.shares, LATER_WEIGHT * is_absent]),
         np.hstack([labels, classes]),

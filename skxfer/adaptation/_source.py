@@ -43,18 +43,16 @@ class Source:
         self.means = group_means(rows, codes)
         self.residuals = rows - self.means[codes]
         self.covariance = self.residuals.T @ self.residuals / len(rows)
-        self.whitening = shrunk_whitening(self.covariance)
+        self.whitening = _shrunk_whitening(self.covariance)
 
-    def space(self, covariance: NDArray | None = None, size: float = 1) -> Space:
+    def space(self, covariance: NDArray, size: float) -> Space:
         """Return the space for a target that has this `covariance` within its clusters.
 
         A direction counts for less if either domain is noisy along it. It also does if it parts no
         classes, because a new sensor moves rows mostly there. Each point of the target is the mean
         of `size` rows.
         """
-        whitening = self.whitening
-        if covariance is not None:
-            whitening = shrunk_whitening(self.covariance + covariance)
+        whitening = _shrunk_whitening(self.covariance + covariance)
         origin = self.means.mean(axis=0)
         means = (self.means - origin) @ whitening
         variances, axes = np.linalg.eigh(means @ means.T)
@@ -74,7 +72,7 @@ class Source:
         )
 
 
-def shrunk_whitening(covariance: NDArray) -> NDArray:
+def _shrunk_whitening(covariance: NDArray) -> NDArray:
     """Return a matrix that shortens the directions of much variance, and lengthens none."""
     scaled = covariance / (covariance.diagonal().mean() / 2 + 1e-9)
     return inverse_root(scaled + np.eye(len(scaled)))

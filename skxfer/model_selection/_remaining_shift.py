@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._arrays import group_means
-from skxfer._blocks import row_blocks
-from skxfer._kernels import squared_distances
+from skxfer._arrays import group_means, inverse_root
+from skxfer._kernels import nearest
 from skxfer.model_selection._fold import CACHED_FOLDS
 
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike
@@ -40,7 +39,7 @@ def _whitened(data: bytes, dtype: np.dtype, shape: tuple[int, int], labels: tupl
     residuals = X[:n_source] - group_means(X[:n_source], codes)[codes]
     scatter = residuals.T @ residuals
     scatter += (np.trace(scatter) / len(scatter) or 1) * np.eye(len(scatter))
-    return X @ np.linalg.inv(np.linalg.cholesky(scatter)).T
+    return X @ inverse_root(scatter)
 
 
 def remaining_shift(
@@ -60,6 +59,5 @@ def remaining_shift(
         start = means[code] if code < len(means) else means.mean(axis=0)
         end = start + MOVED_SHARE * (target[rows].mean(axis=0) - start)
         moved = source[codes == shape] - means[shape] + end
-        for block in row_blocks(len(rows), len(moved)):
-            squares[rows[block]] = squared_distances(target[rows[block]], moved).min(axis=1)
+        squares[rows] = nearest(target[rows], moved)[1]
     return 1 - width / (np.sqrt(squares) + width)
