@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from skxfer._validation import is_missing
+from skxfer._utils.validation import is_missing
 
 __all__ = ["stack_domains", "target_mask"]
 

@@ -12,7 +12,7 @@ from joblib import effective_n_jobs
 from scipy.io import wavfile
 
 import skxfer
-from skxfer._seal import BLANK_SEAL, seal
+from skxfer._utils.seal import BLANK_SEAL, seal
 from skxfer.cli import main
 from skxfer.cli._input import read_source
 from skxfer.cli._parser import build_parser

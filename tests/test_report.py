@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from skxfer import diagnose
-from skxfer._seal import is_intact_result
+from skxfer._utils.seal import is_intact_result
 from skxfer.datasets import simulate_domain, simulate_fleet
 from skxfer.report import to_csv, to_html, to_json, to_text
 

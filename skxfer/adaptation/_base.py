@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from skxfer._validation import FLOATS, check_share
+from skxfer._utils.validation import FLOATS, check_share
 from skxfer.adaptation._matching import Matching
 from skxfer.adaptation._rows import are_among
 from skxfer.domains import encode_labels, label_vector, target_mask, target_mask_among

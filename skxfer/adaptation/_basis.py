@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import inverse_root
-from skxfer._blocks import row_blocks
+from skxfer._utils.arrays import inverse_root, row_blocks
 from skxfer.adaptation._kernel import Kernel, Views
 
 EXACT_MATRICES = 6  # K, its centred copy, KHK, the axes and the eigensolver's workspace

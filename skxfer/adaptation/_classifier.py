@@ -18,10 +18,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skxfer._arrays import unit_sums
-from skxfer._blocks import row_blocks
-from skxfer._kernels import convex_weights
-from skxfer._validation import check_count, check_option, check_positive, check_share
+from skxfer._utils.arrays import row_blocks, unit_sums
+from skxfer._utils.kernels import convex_weights
+from skxfer._utils.validation import check_count, check_option, check_positive, check_share
 from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
 from skxfer.adaptation._basis import check_exact_memory
 from skxfer.adaptation._default import Adapted, fit_default

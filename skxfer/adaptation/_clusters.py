@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from skxfer._arrays import group_means
-from skxfer._kernels import nearest, squared_distances
+from skxfer._utils.arrays import group_means
+from skxfer._utils.kernels import nearest, squared_distances
 
 SAMPLE_SIZE = 256
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from skxfer._arrays import group_means, inverse_root, unit_rows, unit_sums
-from skxfer._sampling import balanced_head
+from skxfer._utils.arrays import group_means, inverse_root, unit_rows, unit_sums
+from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._embedding import Embedding, Settings
 from skxfer.adaptation._kernel import Kernel
 from skxfer.adaptation._labelling import Labelling

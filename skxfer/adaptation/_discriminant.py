@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from skxfer._arrays import group_sums, softmax
-from skxfer._blocks import row_blocks
+from skxfer._utils.arrays import group_sums, row_blocks, softmax
 
 SHRINKAGE = 0.1  # of the mean variance within classes
 FLOOR = 1e-4  # rows have unit length

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import unit_rows
-from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks, unit_rows
 from skxfer.adaptation._kernel import Kernel, Views
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from skxfer._arrays import unit_rows
-from skxfer._kernels import column_moments, gaussian_mixture, squared_distances
+from skxfer._utils.arrays import unit_rows
+from skxfer._utils.kernels import column_moments, gaussian_mixture, squared_distances
 
 FARTHEST = 1e4
 

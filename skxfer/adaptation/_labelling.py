@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skxfer._arrays import group_means, softmax, unit_sums
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._kernels import squared_distances
+from skxfer._utils.arrays import CACHE_SIZED, group_means, row_blocks, softmax, unit_sums
+from skxfer._utils.kernels import squared_distances
 
 SCORE_SPREAD = 3.0  # to which a row's log probabilities are damped, so that labels can still move
 MATCH_WEIGHT = 0.2  # the power of the match's probabilities, which are too sure

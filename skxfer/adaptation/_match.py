@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import group_means
-from skxfer._sampling import balanced_head
+from skxfer._utils.arrays import group_means
+from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._clusters import Clusters, find_clusters
 from skxfer.adaptation._mixture import Mixture, responsibilities
 from skxfer.adaptation._posterior import LEAST_WEIGHT, Model, Priors, Sample

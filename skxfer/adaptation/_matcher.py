@@ -6,8 +6,8 @@ from typing import Any, Self
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from skxfer._kernels import convex_weights
-from skxfer._validation import check_share
+from skxfer._utils.kernels import convex_weights
+from skxfer._utils.validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
 from skxfer.adaptation._kernel import check_views
 from skxfer.adaptation._matching import Matched, match_domains

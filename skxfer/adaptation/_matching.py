@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._arrays import group_means, group_sums, row_products, unit_sums
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._sampling import balanced_head
+from skxfer._utils.arrays import (
+    CACHE_SIZED,
+    group_means,
+    group_sums,
+    row_blocks,
+    row_products,
+    unit_sums,
+)
+from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation import _weighting
 from skxfer.adaptation._clusters import SAMPLE_SIZE
 from skxfer.adaptation._match import Match, match_target, mean_step

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer.adaptation._source import Space
 
 EMPTY = 1e-6  # a component of less weight holds no row, and can gain none

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._a_distance import held_out_a_distance
+from skxfer._utils.kernels import held_out_a_distance
 
 BALANCE_ROWS = 100
 

@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skxfer._arrays import row_products
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._kernels import squared_distances
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks, row_products
+from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation._kernel import FARTHEST
 from skxfer.adaptation._reduction import Reduction
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import group_means, inverse_root
+from skxfer._utils.arrays import group_means, inverse_root
 from skxfer.adaptation._embedding import Settings
 from skxfer.adaptation._labelling import Labelling
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit, logsumexp
 
-from skxfer._arrays import group_means, row_products, unit_sums
+from skxfer._utils.arrays import group_means, row_products, unit_sums
 from skxfer.adaptation._source import Source, Space
 
 # Windows of one recording are not independent, and recordings of one condition differ. So the mean

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from skxfer._arrays import group_means, group_sums, unit_rows
-from skxfer._kernels import convex_weights
-from skxfer._sampling import balanced_head
+from skxfer._utils.arrays import group_means, group_sums, unit_rows
+from skxfer._utils.kernels import convex_weights
+from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._basis import Basis, exact_basis, nystroem_basis
 from skxfer.adaptation._eigen import leading_directions
 from skxfer.adaptation._embedding import Embedding, Settings

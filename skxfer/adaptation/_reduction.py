@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import group_means, inverse_root
-from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._utils.arrays import CACHE_SIZED, group_means, inverse_root, row_blocks
 from skxfer.adaptation._kernel import FARTHEST
 
 N_AXES = 48

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._sampling import shuffled_rows
-from skxfer._validation import FLOATS
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
+from skxfer._utils.sampling import shuffled_rows
+from skxfer._utils.validation import FLOATS
 from skxfer.domains import encode_labels, is_marker, label_vector, target_mask
 
 OUTLYING = 4.0  # times the distance of the farthest class or target domain

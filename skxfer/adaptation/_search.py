@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from skxfer._arrays import group_means, softmax
-from skxfer._blocks import row_blocks
-from skxfer._kernels import squared_distances
+from skxfer._utils.arrays import group_means, row_blocks, softmax
+from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation._clusters import Clusters
 from skxfer.adaptation._mixture import EMPTY, Mixture, responsibilities
 from skxfer.adaptation._posterior import LEAST_WEIGHT, Model, Partitions, Sample

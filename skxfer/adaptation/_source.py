@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import group_means, inverse_root
+from skxfer._utils.arrays import group_means, inverse_root
 
 OUTSIDE_WEIGHT = 0.2  # of a squared distance in the directions that part no classes
 LEAST_VARIANCE = 0.005  # along one direction, so that no row is ever quite sure of its class

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._arrays import row_products
-from skxfer._sampling import rank_in_class
+from skxfer._utils.arrays import row_products
+from skxfer._utils.sampling import rank_in_class
 
 DIMENSIONS = 16  # independent ones that a source's misfit is taken to have
 LEAST_SHARE = 0.5  # of the best source's weight; a source with less is left out

@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from typing import Any
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 from skxfer.cli._input import Target, read_source
 from skxfer.cli._output import FAILED, FAULT, UNJUDGED, check_outputs, complain, write_whole
 from skxfer.datasets import load_cwru, simulate_domain, simulate_fleet

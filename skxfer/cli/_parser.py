@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from skxfer._sensors import QUANTITIES
+from skxfer._utils.sensors import QUANTITIES
 
 _SIDES = """\
 A source or a target is any of:

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from scipy.io import whosmat
 
-from skxfer._errors import located, parsing
-from skxfer._extras import require
-from skxfer._progress import Progress, reporting
-from skxfer._validation import check_option
+from skxfer._utils.console import Progress, reporting
+from skxfer._utils.errors import located, parsing, require
+from skxfer._utils.validation import check_option
 from skxfer.datasets._selection import Record, as_record, find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 

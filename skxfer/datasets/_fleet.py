@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from skxfer._validation import check_count
+from skxfer._utils.validation import check_count
 from skxfer.datasets._simulator import simulate_domain
 from skxfer.signal import Recording, velocity_rms
 

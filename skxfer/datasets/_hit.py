@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from os import PathLike
 
-from skxfer._progress import Progress, reporting
+from skxfer._utils.console import Progress, reporting
 from skxfer.datasets._selection import find_files, read_unnamed, select
 from skxfer.signal import BEARINGS, Recording
 

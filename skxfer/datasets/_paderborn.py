@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 from scipy.io import loadmat
 
-from skxfer._errors import located, parsing
-from skxfer._progress import Progress, reporting
+from skxfer._utils.console import Progress, reporting
+from skxfer._utils.errors import located, parsing
 from skxfer.datasets._selection import Record, find_files, select
 from skxfer.signal import FaultOrders, Recording
 

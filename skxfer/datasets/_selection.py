@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from skxfer._errors import listing
+from skxfer._utils.errors import listing
 from skxfer.io import read_recording
 from skxfer.signal import Recording
 

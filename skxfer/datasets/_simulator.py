@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from skxfer._validation import check_count, check_option, check_positive
+from skxfer._utils.validation import check_count, check_option, check_positive
 from skxfer.signal import BEARINGS, FaultOrders, Recording
 
 BEARING_FAULTS = ("inner", "outer", "ball")

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from skxfer._errors import located
+from skxfer._utils.errors import located
 from skxfer.datasets._cwru import load_cwru
 from skxfer.datasets._hit import load_hit
 from skxfer.datasets._paderborn import load_paderborn

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._sensors import match_channels
+from skxfer._utils.sensors import match_channels
 from skxfer.diagnosis._record import Record
 from skxfer.signal import Measurement
 

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from skxfer._errors import OnError
-from skxfer._progress import Progress
+from skxfer._utils.console import Progress
+from skxfer._utils.errors import OnError
 from skxfer.diagnosis._diagnoser import Diagnoser
 from skxfer.diagnosis._diagnosis import Diagnosis
 from skxfer.diagnosis._labels import HEALTHY

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skxfer._extras import require
-from skxfer._table import format_table
+from skxfer._utils.console import format_table
+from skxfer._utils.errors import require
 from skxfer.diagnosis._fleet import MachineState, machine_states
 from skxfer.diagnosis._transfer import Transfer
 from skxfer.diagnosis._verdict import Verdict

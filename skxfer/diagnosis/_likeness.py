@@ -16,7 +16,7 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skxfer._kernels import squared_distances
+from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation import MKJDAClassifier
 from skxfer.diagnosis._record import Record
 from skxfer.metrics import correlation_shift_samples

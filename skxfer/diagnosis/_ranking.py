@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from skxfer._errors import OnError
-from skxfer._progress import Progress
-from skxfer._table import format_table
+from skxfer._utils.console import Progress, format_table
+from skxfer._utils.errors import OnError
 from skxfer.diagnosis._diagnose import as_source, as_target, diagnose
 from skxfer.diagnosis._transfer import Transfer, measure_transfer
 from skxfer.signal import Recording

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from skxfer._errors import OnError, with_facts
-from skxfer._progress import Progress
-from skxfer._sensors import QUANTITIES
+from skxfer._utils.console import Progress
+from skxfer._utils.errors import OnError, with_facts
+from skxfer._utils.sensors import QUANTITIES
 from skxfer.signal import Measurement, Recording, iso_zone, make_segments, measure_each
 
 MIN_REVOLUTIONS = 8  # to tell one order from the next

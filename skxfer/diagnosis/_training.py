@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
-from skxfer._validation import is_missing
+from skxfer._utils.validation import is_missing
 from skxfer.diagnosis._decision import FAULTS
 from skxfer.diagnosis._labels import (
     REPAIRED,

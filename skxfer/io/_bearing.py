@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from unicodedata import normalize
 
-from skxfer._errors import listing, located
+from skxfer._utils.errors import listing, located
 from skxfer.io._rows import plain, read_rows
 from skxfer.io._text import to_float
 from skxfer.signal import BEARINGS, FaultOrders

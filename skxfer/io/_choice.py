@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skxfer._errors import listing
+from skxfer._utils.errors import listing
 from skxfer.io._columns import Column
 from skxfer.io._headings import split_unit
 from skxfer.io._text import folded

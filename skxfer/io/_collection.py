@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
-from skxfer._errors import OnError, listing, located, with_facts
-from skxfer._progress import Progress, reporting
-from skxfer._seal import is_result
+from skxfer._utils.console import Progress, reporting
+from skxfer._utils.errors import OnError, listing, located, with_facts
+from skxfer._utils.seal import is_result
 from skxfer.io._bearing import Bearings
 from skxfer.io._clock import USUAL_RATES
 from skxfer.io._dates import put_on_one_clock, time_in

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 from skxfer.io._clock import Clock, clocks_from_times, on_even_grid, settle_rate
 from skxfer.io._headings import names, time_unit
 from skxfer.io._limits import MIN_SAMPLES

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from itertools import pairwise
 from typing import Any
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 
 # Hours east of Greenwich. Abbreviations with several meanings, such as CST and WEST, are absent.
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "MEZ": 1, "CEST": 2}

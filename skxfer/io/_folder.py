@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from itertools import filterfalse, takewhile
 from typing import Any
 
-from skxfer._errors import listing, located
+from skxfer._utils.errors import listing, located
 from skxfer.io._dates import time_in, without_dates
 from skxfer.io._text import folded
 

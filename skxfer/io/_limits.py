@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from skxfer._errors import parsing
+from skxfer._utils.errors import parsing
 
 MAX_BYTES = 2 * 1024**3
 MIN_SAMPLES = 8

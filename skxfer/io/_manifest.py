@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from skxfer._errors import listing, located
+from skxfer._utils.errors import listing, located
 from skxfer.io._bearing import Bearings, PartlyUsable, parse_bearing, parse_forcing_orders
 from skxfer.io._choice import ListedPosition
 from skxfer.io._clock import HERTZ, RATE_NAME

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._errors import located
-from skxfer._validation import check_positive
+from skxfer._utils.errors import located
+from skxfer._utils.validation import check_positive
 from skxfer.io._choice import (
     ListedPosition,
     choose_channel,

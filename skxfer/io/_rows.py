@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import TextIO
 
-from skxfer._errors import located, parsing
+from skxfer._utils.errors import located, parsing
 from skxfer.io._text import WORKBOOKS, open_sheets, open_text, split_line
 
 Row = tuple[int, dict[str, str]]  # the line, and the filled cells by their headings

@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import TextIO
 from unicodedata import normalize
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._limits import check_workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

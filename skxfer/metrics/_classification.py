@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import multilabel_confusion_matrix, precision_recall_fscore_support
 from sklearn.utils import check_consistent_length
 
-from skxfer._labels import check_labels
+from skxfer._utils.validation import check_labels
 
 _AVERAGE = "average"
 

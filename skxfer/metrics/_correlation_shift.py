@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from skxfer._arrays import group_means
-from skxfer._blocks import row_blocks
-from skxfer._kernels import squared_distances
-from skxfer._labels import encode_labels
-from skxfer._sampling import sampled_rows
+from skxfer._utils.arrays import group_means, row_blocks
+from skxfer._utils.kernels import squared_distances
+from skxfer._utils.sampling import sampled_rows
+from skxfer._utils.validation import encode_labels
 from skxfer.metrics._domains import check_domains, check_max_samples
 
 # Of the gap between classes. It gives a width to classes of one row, or of copies of one row.

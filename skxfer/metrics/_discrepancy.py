@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skxfer._a_distance import held_out_a_distance
-from skxfer._blocks import row_blocks
-from skxfer._kernels import (
+from skxfer._utils.arrays import row_blocks
+from skxfer._utils.kernels import (
     column_moments,
     convex_weights,
     gaussian_mixture,
+    held_out_a_distance,
     squared_distances,
 )
-from skxfer._validation import check_positive
+from skxfer._utils.validation import check_positive
 from skxfer.metrics._domains import sample_domains
 
 MAX_ROWS = 2000

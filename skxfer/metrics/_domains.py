@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 
-from skxfer._sampling import shuffled_rows
-from skxfer._validation import FLOATS, check_count
+from skxfer._utils.sampling import shuffled_rows
+from skxfer._utils.validation import FLOATS, check_count
 
 
 def check_domains(X_source: ArrayLike, X_target: ArrayLike) -> tuple[NDArray, NDArray]:

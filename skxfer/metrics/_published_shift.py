@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 from skxfer.metrics._domains import check_max_samples, sample_domains
 from skxfer.metrics._sparse_pca import shared_components
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._validation import check_count, check_share
+from skxfer._utils.validation import check_count, check_share
 from skxfer.metrics._domains import check_domains
 
 _MAX_ITER = 50

@@ -6,8 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from skxfer._labels import encode_labels
-from skxfer._validation import check_share
+from skxfer._utils.validation import check_share, encode_labels
 
 
 def diversity_shift(

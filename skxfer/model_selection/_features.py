@@ -14,8 +14,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from skxfer._arrays import group_means
-from skxfer._validation import FLOATS
+from skxfer._utils.arrays import group_means
+from skxfer._utils.validation import FLOATS
 from skxfer.metrics import correlation_shift
 from skxfer.model_selection._fold import CACHED_FOLDS, are_recordings, take
 from skxfer.signal import Recording, SpectrumTransformer

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._arrays import group_means, inverse_root
-from skxfer._kernels import nearest
+from skxfer._utils.arrays import group_means, inverse_root
+from skxfer._utils.kernels import nearest
 from skxfer.model_selection._fold import CACHED_FOLDS
 
 N_COMPONENTS = 30  # further ones hold mostly noise, which makes all distances alike

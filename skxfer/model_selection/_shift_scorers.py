@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skxfer._sampling import balanced_head
-from skxfer._validation import check_count, check_option, check_share
+from skxfer._utils.sampling import balanced_head
+from skxfer._utils.validation import check_count, check_option, check_share
 from skxfer.metrics import diversity_shift, hybrid_transferability
 from skxfer.model_selection._features import apply_steps, features_to_compare, split_pipeline
 from skxfer.model_selection._fold import NO_TARGET, read_fold, score_request, take

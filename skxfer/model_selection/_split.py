@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from skxfer._validation import check_count
+from skxfer._utils.validation import check_count
 from skxfer.domains import UNLABELED
 from skxfer.model_selection._fold import are_recordings, read_domains
 

@@ -18,7 +18,7 @@ from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTraini
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_consistent_length, has_fit_parameter
 
-from skxfer._labels import check_labels
+from skxfer._utils.validation import check_labels
 from skxfer.domains import is_marker
 from skxfer.model_selection._fold import are_recordings, marker_of, take
 

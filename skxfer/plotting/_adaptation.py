@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skxfer._labels import check_labels
+from skxfer._utils.validation import check_labels
 from skxfer.adaptation import MKJDAClassifier
 from skxfer.domains import label_vector, target_mask
 from skxfer.plotting._base import COLOURS, Display, plain

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, then three more.
 COLOURS = (

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skxfer._extras import require
-from skxfer._sensors import QUANTITIES
-from skxfer._validation import check_option
+from skxfer._utils.errors import require
+from skxfer._utils.sensors import QUANTITIES
+from skxfer._utils.validation import check_option
 from skxfer.diagnosis import MachineState, Verdict
 from skxfer.plotting._base import COLOURS, Display, plain
 from skxfer.signal import iso_limits

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 from skxfer.plotting._base import COLOURS, Display, plain
 from skxfer.signal import (
     Evidence,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from skxfer._seal import BLANK_SEAL, seal
+from skxfer._utils.seal import BLANK_SEAL, seal
 from skxfer.diagnosis import Diagnosis, MachineState, Ranking, Transfer, Verdict
 from skxfer.report import _words as words
 

@@ -5,7 +5,7 @@ import io
 
 import numpy as np
 
-from skxfer._extras import require
+from skxfer._utils.errors import require
 from skxfer.diagnosis import MachineState, Verdict
 from skxfer.plotting import (
     EnvelopeDisplay,

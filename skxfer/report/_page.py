@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from importlib.metadata import version
 
-from skxfer._extras import require
-from skxfer._seal import BLANK_SEAL, seal
+from skxfer._utils.errors import require
+from skxfer._utils.seal import BLANK_SEAL, seal
 from skxfer.diagnosis import Diagnosis
 from skxfer.report import _figures, _words
 from skxfer.report._overview import Overview

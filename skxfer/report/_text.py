@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from skxfer._table import format_table, printable
+from skxfer._utils.console import format_table, printable
 from skxfer.diagnosis import Diagnosis, Ranking
 from skxfer.report import _words as words
 from skxfer.report._overview import FEW, Overview

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from skxfer._validation import check_count, check_positive
+from skxfer._utils.validation import check_count, check_positive
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from skxfer._sensors import IN_MILLIMETRES, QUANTITIES, match_channels
+from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES, match_channels
 from skxfer.signal._collection import map_recordings
 from skxfer.signal._recording import Recording
 

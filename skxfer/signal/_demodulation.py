@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 from scipy.ndimage import minimum_filter1d
 
-from skxfer._blocks import row_blocks
-from skxfer._validation import check_positive
+from skxfer._utils.arrays import row_blocks
+from skxfer._utils.validation import check_positive
 from skxfer.signal._spectrum import check_signal, power_spectrum, quantile, scaled_transform
 
 TONE = 6.0  # times the local power, which noise passes in one bin of 400

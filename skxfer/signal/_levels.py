@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._validation import check_positive
+from skxfer._utils.validation import check_positive
 from skxfer.signal._spectrum import check_signal, scaled_transform
 
 # Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.

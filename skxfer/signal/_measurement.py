@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import median_filter
 
-from skxfer._sensors import IN_MILLIMETRES, QUANTITIES
+from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
 from skxfer.signal._analysis import Analysis, analyse
 from skxfer.signal._envelope_evidence import Evidence, read_evidence
 from skxfer.signal._families import LineSpectra

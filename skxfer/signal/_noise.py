@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 
-from skxfer._validation import FLOATS
+from skxfer._utils.validation import FLOATS
 
 
 def add_noise(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._sensors import QUANTITIES
-from skxfer._validation import check_option, check_positive, is_missing
+from skxfer._utils.sensors import QUANTITIES
+from skxfer._utils.validation import check_option, check_positive, is_missing
 from skxfer.signal._bearing import FaultOrders
 
 MIN_RPM, MAX_RPM = 0.1, 500_000

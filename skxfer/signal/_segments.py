@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._validation import check_overlap, check_positive
+from skxfer._utils.validation import check_overlap, check_positive
 from skxfer.signal._collection import (
     as_object_array,
     check_duration,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._blocks import row_blocks
+from skxfer._utils.arrays import row_blocks
 from skxfer.signal._angle import at_even_angles
 from skxfer.signal._demodulation import Baseband, demodulate, line_power
 from skxfer.signal._families import LineSpectra, line_spectra

@@ -9,8 +9,14 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._validation import FLOATS, check_count, check_option, check_overlap, check_positive
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
+from skxfer._utils.validation import (
+    FLOATS,
+    check_count,
+    check_option,
+    check_overlap,
+    check_positive,
+)
 
 
 def power_spectrum(

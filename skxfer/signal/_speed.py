@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._validation import check_count
+from skxfer._utils.validation import check_count
 from skxfer.signal._analysis import analyse
 from skxfer.signal._angle import at_even_angles
 from skxfer.signal._demodulation import demodulate

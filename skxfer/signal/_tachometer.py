@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import binary_dilation, median_filter
 
-from skxfer._validation import check_positive
+from skxfer._utils.validation import check_positive
 
 _MOST_LOST = 4  # pulses in a row
 

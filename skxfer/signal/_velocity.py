@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from skxfer._sensors import IN_MILLIMETRES, QUANTITIES
+from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
 from skxfer.signal._recording import Recording
 
 # Velocity RMS in mm/s at the ends of zones A, B and C

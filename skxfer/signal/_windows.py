@@ -7,9 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from skxfer._arrays import unit_rows
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._validation import check_count, check_overlap
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks, unit_rows
+from skxfer._utils.validation import check_count, check_overlap
 from skxfer.signal._channels import ChannelLayout
 from skxfer.signal._collection import check_duration, check_recordings, map_recordings
 from skxfer.signal._common_rate import CommonRate

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.io import loadmat
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._clock import Clock, clocks_from_fields
 from skxfer.io._columns import Column, as_column
 from skxfer.io._headings import axis_problem, unit_field

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._clock import clocks_from_step
 from skxfer.io._columns import Column, to_seconds
 from skxfer.io._formats._tables import read_text

@@ -9,8 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._clock import clocks_from_fields
 from skxfer.io._columns import Column, as_column, cell_problem, timestamp_column, to_seconds
 from skxfer.io._formats._layout import HEAD_CHARACTERS, Layout, find_layout

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._clock import clocks_from_fields, clocks_from_step
 from skxfer.io._columns import Column, as_column
 from skxfer.io._headings import axis_problem, time_unit, unit_field

@@ -6,8 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from skxfer._errors import parsing
-from skxfer._extras import require
+from skxfer._utils.errors import parsing, require
 from skxfer.io._clock import clocks_from_step
 from skxfer.io._columns import Column
 from skxfer.io._headings import axis_problem, time_unit

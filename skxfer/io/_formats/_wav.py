@@ -5,7 +5,7 @@ import re
 import struct
 from pathlib import Path
 
-from skxfer._errors import parsing
+from skxfer._utils.errors import parsing
 from skxfer.io._clock import clocks_from_step
 from skxfer.io._columns import Column
 from skxfer.io._limits import LENGTH_SLACK, check_size

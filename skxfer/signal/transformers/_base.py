@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._validation import FLOATS
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
+from skxfer._utils.validation import FLOATS
 from skxfer.signal._channels import ChannelLayout
 from skxfer.signal._collection import (
     as_object_array,

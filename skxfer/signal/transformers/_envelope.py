@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._validation import check_positive
+from skxfer._utils.validation import check_positive
 from skxfer.signal._angle import at_even_angles
 from skxfer.signal._collection import check_duration
 from skxfer.signal._demodulation import envelope_spectrum

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._validation import check_option, check_positive
+from skxfer._utils.validation import check_option, check_positive
 from skxfer.signal._bearing import BEARINGS, FaultOrders
 from skxfer.signal._collection import map_recordings
 from skxfer.signal._envelope_evidence import evidence_of_each

@@ -10,8 +10,8 @@ from scipy import fft
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
-from skxfer._validation import check_count, check_option, check_share
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
+from skxfer._utils.validation import check_count, check_option, check_share
 from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask
 from skxfer.signal._collection import check_duration, map_recordings
 from skxfer.signal._common_rate import CommonRate

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skxfer._arrays import row_shapes
-from skxfer._validation import check_positive
+from skxfer._utils.arrays import row_shapes
+from skxfer._utils.validation import check_positive
 from skxfer.domains import label_vector, target_mask
 from skxfer.signal._levels import USABLE
 from skxfer.signal._measurement import FRAME_STEP, Measurement, measure_each

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from skxfer._arrays import row_shapes
-from skxfer._validation import check_count, check_option, check_positive
+from skxfer._utils.arrays import row_shapes
+from skxfer._utils.validation import check_count, check_option, check_positive
 from skxfer.signal._spectrum import power_spectrum, segment_amplitudes
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
 

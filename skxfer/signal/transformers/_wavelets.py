@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._extras import require
-from skxfer._validation import check_count
+from skxfer._utils.errors import require
+from skxfer._utils.validation import check_count
 from skxfer.signal._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalFilter
 

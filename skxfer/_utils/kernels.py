@@ -1,9 +1,9 @@
-"""Convex combinations of Gaussian kernels (Eq. 5 of the MKJDA paper)."""
+"""Distances, and convex combinations of Gaussian kernels (Eq. 5 of the MKJDA paper)."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer._blocks import CACHE_SIZED, row_blocks
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 
 N_KERNELS = 5
 
@@ -70,3 +70,19 @@ def gaussian_mixture(distances: NDArray, bandwidth: float, weights: NDArray) -> 
             kernel *= kernel
             total += float(weight) * kernel
     return total
+
+
+def held_out_a_distance(source: NDArray, target: NDArray) -> float:
+    """Return the proxy A-distance between two or more shuffled rows of each domain."""
+    errors = 0.0
+    for train, test in ((0, 1), (1, 0)):
+        sides = source[train::2], target[train::2]
+        means = [side.mean(axis=0) for side in sides]
+        centred = np.concatenate([side - mean for side, mean in zip(sides, means, strict=True)])
+        scatter = centred.T @ centred
+        scatter.flat[:: len(scatter) + 1] += np.trace(scatter) / len(scatter) or 1
+        direction = np.linalg.solve(scatter, means[1] - means[0])
+        cut = direction @ (means[0] + means[1]) / 2
+        errors += np.mean(source[test::2] @ direction > cut)
+        errors += np.mean(target[test::2] @ direction <= cut)
+    return float(max(0, 2 - errors))

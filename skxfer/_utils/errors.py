@@ -1,7 +1,9 @@
-"""Errors that say where bad input lies."""
+"""Errors that say where bad input lies, or which optional dependency is missing."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
 
 OnError = Callable[[str, Exception], object]
 
@@ -39,3 +41,14 @@ def listing(names: Sequence[object], most: int = 16) -> str:
     """Quote the first `most` of `names` for a message."""
     shown = ", ".join(map(repr, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say which extra of skxfer provides it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module.partition('.')[0]}, which comes with skxfer's '{extra}' extra. "
+            f'In the skxfer checkout, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,9 +1,19 @@
-"""Small operations on the rows of an array."""
+"""Small operations on the rows of an array, in blocks that bound the working memory."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._blocks import row_blocks
+CACHE_SIZED = 2**17
+MEMORY_SIZED = 2**20
+
+
+def row_blocks(n_rows: int, width: int, values: int = MEMORY_SIZED) -> Iterator[slice]:
+    """Yield slices of about `values` numbers each, for rows of `width` numbers."""
+    step = max(1, values // max(1, width))
+    for start in range(0, n_rows, step):
+        yield slice(start, min(start + step, n_rows))
 
 
 def unit_rows(X: NDArray) -> NDArray:

@@ -1,6 +1,7 @@
-"""Results as plain text."""
+"""Plain-text tables, and progress reports on work that goes file by file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 
 def format_table(rows: Sequence[Sequence[object]]) -> str:
@@ -13,3 +14,15 @@ def format_table(rows: Sequence[Sequence[object]]) -> str:
 def printable(cell: object) -> str:
     """Escape control characters, so that a name cannot move the cursor or start a line."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(cell))
+
+
+Progress = Callable[[int, int], object]
+Item = TypeVar("Item")
+
+
+def reporting(items: Sequence[Item], progress: Progress | None) -> Iterator[Item]:
+    """Yield each item, and call ``progress(done, total)`` once it has been dealt with."""
+    for done, item in enumerate(items, start=1):
+        yield item
+        if progress is not None:
+            progress(done, len(items))

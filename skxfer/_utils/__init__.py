@@ -1,0 +1,1 @@
+"""Private helpers that all packages share."""
