@@ -1,21 +1,20 @@
 """Recordings, windows, filters, spectra and features."""
 
-from skxfer.signal._bearing import BEARINGS, FaultOrders
-from skxfer.signal._demodulation import envelope_spectrum
-from skxfer.signal._envelope_evidence import Evidence, envelope_evidence
-from skxfer.signal._families import HarmonicFamily, find_families
-from skxfer.signal._impacts import Impacts
-from skxfer.signal._levels import band_levels
-from skxfer.signal._measurement import Measurement, measure, measure_each
-from skxfer.signal._noise import add_noise
-from skxfer.signal._recording import Recording
-from skxfer.signal._segments import Segments, make_segments
-from skxfer.signal._signatures import SIGNATURES, Kinematics, Signature
-from skxfer.signal._spectrum import power_spectrum
-from skxfer.signal._speed import estimate_speed, follow_speed, resample_to_angle
-from skxfer.signal._tachometer import tachometer_speed
-from skxfer.signal._velocity import iso_limits, iso_zone, velocity_rms
-from skxfer.signal._windows import Windows, make_windows
+from skxfer.signal.evidence._envelope_evidence import Evidence, envelope_evidence
+from skxfer.signal.evidence._impacts import Impacts
+from skxfer.signal.evidence._measurement import Measurement, measure, measure_each
+from skxfer.signal.evidence._signatures import SIGNATURES, Kinematics, Signature
+from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
+from skxfer.signal.recordings._cutting import Segments, Windows, make_segments, make_windows
+from skxfer.signal.recordings._noise import add_noise
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.spectra._envelope import envelope_spectrum
+from skxfer.signal.spectra._families import HarmonicFamily, find_families
+from skxfer.signal.spectra._levels import band_levels
+from skxfer.signal.spectra._power import power_spectrum
+from skxfer.signal.spectra._velocity import iso_limits, iso_zone, velocity_rms
+from skxfer.signal.speed._estimate import estimate_speed, follow_speed, resample_to_angle
+from skxfer.signal.speed._tachometer import tachometer_speed
 from skxfer.signal.transformers._envelope import EnvelopeTransformer
 from skxfer.signal.transformers._evidence import FaultEvidenceTransformer
 from skxfer.signal.transformers._filter import StatisticalFilter, statistical_filter

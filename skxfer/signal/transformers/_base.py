@@ -12,16 +12,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer._utils.validation import FLOATS
-from skxfer.signal._channels import ChannelLayout
-from skxfer.signal._collection import (
+from skxfer.signal.recordings._common import (
+    ChannelLayout,
+    CommonRate,
+    RatedArray,
+    check_rate,
+    rate_of,
+)
+from skxfer.signal.recordings._recording import (
+    Recording,
     as_object_array,
     as_recordings,
     check_duration,
     map_recordings,
 )
-from skxfer.signal._common_rate import CommonRate
-from skxfer.signal._rated import RatedArray, check_rate, rate_of
-from skxfer.signal._recording import Recording
 
 Signals: TypeAlias = ArrayLike | Sequence[Recording]  # as the user gives them
 Samples: TypeAlias = NDArray | list[Recording]  # once checked; windows are then always 3-D

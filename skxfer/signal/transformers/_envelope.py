@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_positive
-from skxfer.signal._angle import at_even_angles
-from skxfer.signal._collection import check_duration
-from skxfer.signal._demodulation import envelope_spectrum
-from skxfer.signal._recording import Recording
-from skxfer.signal._shaft import SLIP
+from skxfer.signal.recordings._recording import Recording, check_duration
+from skxfer.signal.spectra._envelope import envelope_spectrum
+from skxfer.signal.speed._angle import at_even_angles
+from skxfer.signal.speed._shaft import SLIP
 from skxfer.signal.transformers._base import Samples, SignalTransformer
 
 # Evenly spaced up to 2.5 orders, and then 2% apart, as slip is a share of the order.

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_option, check_positive
-from skxfer.signal._bearing import BEARINGS, FaultOrders
-from skxfer.signal._collection import map_recordings
-from skxfer.signal._envelope_evidence import evidence_of_each
-from skxfer.signal._impacts import STEEPNESS, Impacts
-from skxfer.signal._measurement import MIN_SAMPLES
-from skxfer.signal._recording import Recording
+from skxfer.signal.evidence._envelope_evidence import evidence_of_each
+from skxfer.signal.evidence._impacts import STEEPNESS, Impacts
+from skxfer.signal.evidence._measurement import MIN_SAMPLES
+from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
+from skxfer.signal.recordings._recording import Recording, map_recordings
 from skxfer.signal.transformers._base import Samples, SignalTransformer
 
 CAUSES = ("outer", "inner", "ball", "shaft")

@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer._utils.validation import check_count, check_option, check_share
 from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask
-from skxfer.signal._collection import check_duration, map_recordings
-from skxfer.signal._common_rate import CommonRate
-from skxfer.signal._recording import Recording
-from skxfer.signal._spectrum import segment_amplitudes
+from skxfer.signal.recordings._common import CommonRate
+from skxfer.signal.recordings._recording import Recording, check_duration, map_recordings
+from skxfer.signal.spectra._power import segment_amplitudes
 from skxfer.signal.transformers._base import SignalFilter, Signals
 
 

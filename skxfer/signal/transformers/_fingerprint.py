@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from skxfer._utils.arrays import row_shapes
 from skxfer._utils.validation import check_positive
 from skxfer.domains import label_vector, target_mask
-from skxfer.signal._levels import USABLE
-from skxfer.signal._measurement import FRAME_STEP, Measurement, measure_each
-from skxfer.signal._recording import Recording
+from skxfer.signal.evidence._measurement import FRAME_STEP, Measurement, measure_each
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.spectra._levels import USABLE
 from skxfer.signal.transformers._envelope import ORDERS, highest_near_orders
 from skxfer.signal.transformers._spectrum import LOG_FLOOR
 

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from skxfer._utils.arrays import row_shapes
 from skxfer._utils.validation import check_count, check_option, check_positive
-from skxfer.signal._spectrum import power_spectrum, segment_amplitudes
+from skxfer.signal.spectra._power import power_spectrum, segment_amplitudes
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
 
 # 50 dB below the mean power, so that an emptied band cannot dominate distances between logs.

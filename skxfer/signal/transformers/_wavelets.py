@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.errors import require
 from skxfer._utils.validation import check_count
-from skxfer.signal._recording import Recording
+from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalFilter
 
 

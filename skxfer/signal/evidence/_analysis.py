@@ -7,11 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skxfer.signal._recording import Recording
-from skxfer.signal._repair import Segment, repair
-from skxfer.signal._segments import make_segments
-from skxfer.signal._shaft import CLEAR, FASTEST, SLIP, ShaftSpeed, SpeedModel
-from skxfer.signal._spectra import BATCH_SIZE, USUAL_SPEED, Spectra, settings, steady_spectra
+from skxfer.signal.evidence._repair import Segment, repair
+from skxfer.signal.evidence._spectra import (
+    BATCH_SIZE,
+    USUAL_SPEED,
+    Spectra,
+    settings,
+    steady_spectra,
+)
+from skxfer.signal.recordings._cutting import make_segments
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.speed._shaft import CLEAR, FASTEST, SLIP, ShaftSpeed, SpeedModel
 
 REVOLUTIONS = 128  # at least, in a segment of a longer recording
 SECONDS = 16.0  # the same without a speed: eight revolutions of the slowest shaft

@@ -7,13 +7,13 @@ from itertools import chain, groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer.signal._analysis import Analysis, analyse
-from skxfer.signal._bearing import FaultOrders
-from skxfer.signal._families import LineSpectra
-from skxfer.signal._impacts import Impacts, identify
-from skxfer.signal._recording import Recording
-from skxfer.signal._signatures import Kinematics
-from skxfer.signal._spectrum import quantile
+from skxfer.signal.evidence._analysis import Analysis, analyse
+from skxfer.signal.evidence._impacts import Impacts, identify
+from skxfer.signal.evidence._signatures import Kinematics
+from skxfer.signal.recordings._bearing import FaultOrders
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.spectra._families import LineSpectra
+from skxfer.signal.spectra._power import quantile
 
 
 @dataclass(frozen=True, eq=False)

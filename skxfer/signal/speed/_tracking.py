@@ -6,9 +6,9 @@ from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.special import softmax
 
-from skxfer.signal._angle import at_even_angles
-from skxfer.signal._demodulation import Baseband
-from skxfer.signal._spectrum import power_spectrum
+from skxfer.signal.spectra._envelope import Baseband
+from skxfer.signal.spectra._power import power_spectrum
+from skxfer.signal.speed._angle import at_even_angles
 
 FRAME = 640  # samples of a baseband: some eight revolutions
 STEP = 0.004  # of the log-frequency axis

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_positive
-from skxfer.signal._spectrum import check_signal, scaled_transform
+from skxfer.signal.spectra._power import check_signal, scaled_transform
 
 # Recorders' own anti-alias filters colour the top fifth of their band, which betrays the rate.
 USABLE = 0.4  # of the sampling rate

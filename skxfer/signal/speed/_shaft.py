@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skxfer.signal._bearing import FaultOrders
-from skxfer.signal._families import HarmonicFamily, Lines
-from skxfer.signal._signatures import LINE_FREQUENCIES, RACE_DEPTH, is_mains
+from skxfer.signal.evidence._signatures import LINE_FREQUENCIES, RACE_DEPTH, is_mains
+from skxfer.signal.recordings._bearing import FaultOrders
+from skxfer.signal.spectra._families import HarmonicFamily, Lines
 
 SLOWEST, FASTEST = 25 / 60, 24_000 / 60  # Hz
 SLIP = 0.03  # by which a stated speed may be out and still be right

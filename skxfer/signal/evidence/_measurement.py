@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import median_filter
 
 from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
-from skxfer.signal._analysis import Analysis, analyse
-from skxfer.signal._envelope_evidence import Evidence, read_evidence
-from skxfer.signal._families import LineSpectra
-from skxfer.signal._levels import USABLE, band_edges, decibels, gain, rebin
-from skxfer.signal._recording import Recording
-from skxfer.signal._repair import Segment
-from skxfer.signal._signatures import is_mains
-from skxfer.signal._spectra import Spectra
-from skxfer.signal._spectrum import power_spectrum, quantile
-from skxfer.signal._velocity import velocity_rms
+from skxfer.signal.evidence._analysis import Analysis, analyse
+from skxfer.signal.evidence._envelope_evidence import Evidence, read_evidence
+from skxfer.signal.evidence._repair import Segment
+from skxfer.signal.evidence._signatures import is_mains
+from skxfer.signal.evidence._spectra import Spectra
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.spectra._families import LineSpectra
+from skxfer.signal.spectra._levels import USABLE, band_edges, decibels, gain, rebin
+from skxfer.signal.spectra._power import power_spectrum, quantile
+from skxfer.signal.spectra._velocity import velocity_rms
 
 MIN_SAMPLES = 32
 FRAME_STEP = 32.0  # Hz; a frame then lasts 1/32 s, so that most frames miss a knock

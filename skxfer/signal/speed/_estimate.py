@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.validation import check_count
-from skxfer.signal._analysis import analyse
-from skxfer.signal._angle import at_even_angles
-from skxfer.signal._demodulation import demodulate
-from skxfer.signal._recording import Recording
-from skxfer.signal._spectrum import scaled_transform
+from skxfer.signal.evidence._analysis import analyse
+from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.spectra._envelope import demodulate
+from skxfer.signal.spectra._power import scaled_transform
+from skxfer.signal.speed._angle import at_even_angles
 
 
 def follow_speed(recording: Recording) -> NDArray:

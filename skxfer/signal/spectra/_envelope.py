@@ -10,7 +10,7 @@ from scipy.ndimage import minimum_filter1d
 
 from skxfer._utils.arrays import row_blocks
 from skxfer._utils.validation import check_positive
-from skxfer.signal._spectrum import check_signal, power_spectrum, quantile, scaled_transform
+from skxfer.signal.spectra._power import check_signal, power_spectrum, quantile, scaled_transform
 
 TONE = 6.0  # times the local power, which noise passes in one bin of 400
 MAX_OCTAVES = 5

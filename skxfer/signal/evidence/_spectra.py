@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.arrays import row_blocks
-from skxfer.signal._angle import at_even_angles
-from skxfer.signal._demodulation import Baseband, demodulate, line_power
-from skxfer.signal._families import LineSpectra, line_spectra
-from skxfer.signal._levels import band_edges, band_power
-from skxfer.signal._repair import Segment
-from skxfer.signal._signatures import is_mains
-from skxfer.signal._spectrum import padded_transform
-from skxfer.signal._tracking import speed_profiles
+from skxfer.signal.evidence._repair import Segment
+from skxfer.signal.evidence._signatures import is_mains
+from skxfer.signal.spectra._envelope import Baseband, demodulate, line_power
+from skxfer.signal.spectra._families import LineSpectra, line_spectra
+from skxfer.signal.spectra._levels import band_edges, band_power
+from skxfer.signal.spectra._power import padded_transform
+from skxfer.signal.speed._angle import at_even_angles
+from skxfer.signal.speed._tracking import speed_profiles
 
 BATCH_SIZE = 2**20  # samples that are transformed at once
 WELCH_REVOLUTIONS = 50  # slip smears a fault's line over a finer resolution

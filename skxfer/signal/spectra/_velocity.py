@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
-from skxfer.signal._recording import Recording
+from skxfer.signal.recordings._recording import Recording
 
 # Velocity RMS in mm/s at the ends of zones A, B and C
 ZONE_LIMITS = {

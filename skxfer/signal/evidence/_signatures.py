@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skxfer.signal._bearing import FaultOrders
+from skxfer.signal.recordings._bearing import FaultOrders
 
 LINE_FREQUENCIES = 50, 60  # Hz
 RACE_DEPTH = 0.085  # healthy bearings stay below it

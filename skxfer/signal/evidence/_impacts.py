@@ -3,8 +3,14 @@
 from math import hypot, inf
 from typing import NamedTuple
 
-from skxfer.signal._families import HarmonicFamily, without_multiples
-from skxfer.signal._signatures import RACE_DEPTH, SIGNATURES, Kinematics, Signature, is_mains
+from skxfer.signal.evidence._signatures import (
+    RACE_DEPTH,
+    SIGNATURES,
+    Kinematics,
+    Signature,
+    is_mains,
+)
+from skxfer.signal.spectra._families import HarmonicFamily, without_multiples
 
 SLOWEST_IMPACTS = 1.5  # orders; no race strikes so seldom, but belts and slower shafts do
 LOCKED = 0.4  # of its depth counts for a part, if the shaft or the mains could have made it

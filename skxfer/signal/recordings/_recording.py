@@ -1,16 +1,16 @@
-"""One vibration recording, and what is known about it."""
+"""One vibration recording and what is known about it, and lists of recordings."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.sensors import QUANTITIES
 from skxfer._utils.validation import check_option, check_positive, is_missing
-from skxfer.signal._bearing import FaultOrders
+from skxfer.signal.recordings._bearing import FaultOrders
 
 MIN_RPM, MAX_RPM = 0.1, 500_000
 
@@ -207,3 +207,65 @@ def _as_speed(rpm: Any, n_samples: int) -> Any:
             f"No shaft turns at {highest:g} rpm. Give a speed from {MIN_RPM} to {MAX_RPM:,} rpm."
         )
     return rpm
+
+
+Result = TypeVar("Result")
+
+
+def as_recordings(X: Any) -> list[Recording] | None:
+    """Return the recordings of a list, object array or Series, or None if it holds none."""
+    if isinstance(X, Recording):
+        raise ValueError("Expected a list of recordings; got a single one. Pass [recording].")
+    is_column = getattr(X, "ndim", None) == 1 and X.dtype == object
+    if not (is_column or isinstance(X, list | tuple)):
+        return None
+    items = list(X)
+    is_recording = [isinstance(item, Recording) for item in items]
+    if any(is_recording) and not all(is_recording):
+        index = is_recording.index(False)
+        raise ValueError(f"Item {index} is a {type(items[index]).__name__}, not a Recording.")
+    return items if any(is_recording) else None
+
+
+def check_recordings(X: Any) -> list[Recording]:
+    """Return `as_recordings`, and refuse anything else."""
+    recordings = as_recordings(X)
+    if recordings is None:
+        raise ValueError("Expected a list of one or more Recording objects.")
+    return recordings
+
+
+def as_object_array(recordings: Sequence[Recording]) -> NDArray:
+    """Return the recordings as an array, which a mask or a list of indices can select from."""
+    return np.fromiter(recordings, object, len(recordings))
+
+
+def map_recordings(
+    function: Callable[[Recording], Result], recordings: Sequence[Recording]
+) -> list[Result]:
+    """Apply a function to each recording. A ValueError is raised again with that one's name.
+
+    The name takes the place of a leading "It", and else goes before the message.
+    """
+    results = []
+    for index, recording in enumerate(recordings):
+        try:
+            results.append(function(recording))
+        except ValueError as error:
+            name = recording.name or f"Recording {index}"
+            message = str(error)
+            if message.startswith("It "):
+                message = name + message.removeprefix("It")
+            raise ValueError(
+                message if message.startswith(name) else f"{name}: {message}"
+            ) from None
+    return results
+
+
+def check_duration(recording: Recording, has: float, needs: float) -> None:
+    """Refuse a recording that has fewer samples, or other steps of time, than are needed."""
+    if has < needs:
+        needed = f"{recording.duration * needs / has:.3g} s" if has else "more"
+        raise ValueError(
+            f"It is too short: it lasts {recording.duration:.3g} s and needs {needed}."
+        )

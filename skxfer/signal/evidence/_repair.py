@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer.signal._recording import Recording
+from skxfer.signal.recordings._recording import Recording
 
 SHORTEST_DROPOUT = 32  # equal samples in a row; neither a live sensor nor clipping gives so many
 SPIKE, OVERLOAD = 3.0, 1000.0  # times the level that 99% of the samples stay below

@@ -1,0 +1,1 @@
+"""The evidence of a bearing fault in a recording."""

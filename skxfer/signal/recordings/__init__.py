@@ -1,0 +1,1 @@
+"""Recordings, and their cutting into segments and windows."""

@@ -1,0 +1,1 @@
+"""Power, envelope and velocity spectra, with their lines and levels."""

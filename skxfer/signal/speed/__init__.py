@@ -1,0 +1,1 @@
+"""The shaft's speed and angle."""
