@@ -114,7 +114,7 @@ def losses(X, y, truth, classifier: MKJDAClassifier, peers: dict, unseen: bool) 
     models = [clone(classifier).set_params(**settings).fit(X, y) for settings in grid]
     scores = {type(s).__name__: [s(m, X, y) for m in models] for s in (CSMScorer(), HTMScorer())}
     for name, share in VARIANTS.items():
-        with patch("skxfer.model_selection._remaining_shift.MOVED_SHARE", share):
+        with patch("skxfer.model_selection._scorers.MOVED_SHARE", share):
             scores[name] = [CSMScorer()(model, X, y) for model in models]
     wrapped = [ForSkada([("mkjda", m.set_score_request(sample_weight=True))]) for m in models]
     for name, scorer in peers.items():

@@ -1,11 +1,19 @@
 """Measures of domain shift and of a diagnosis, as plain functions on arrays."""
 
 from skxfer.metrics._classification import diagnosis_report, false_alarm_rate, missing_alarm_rate
-from skxfer.metrics._correlation_shift import correlation_shift, correlation_shift_samples
-from skxfer.metrics._discrepancy import multi_kernel_mmd, proxy_a_distance
-from skxfer.metrics._published_shift import published_correlation_shift
-from skxfer.metrics._sparse_pca import SharedComponents, shared_components
-from skxfer.metrics._transferability import diversity_shift, hybrid_transferability
+from skxfer.metrics._htm_paper import (
+    SharedComponents,
+    diversity_shift,
+    hybrid_transferability,
+    published_correlation_shift,
+    shared_components,
+)
+from skxfer.metrics._shift import (
+    correlation_shift,
+    correlation_shift_samples,
+    multi_kernel_mmd,
+    proxy_a_distance,
+)
 
 __all__ = [
     "SharedComponents",

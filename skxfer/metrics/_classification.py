@@ -58,15 +58,8 @@ def false_alarm_rate(is_unseen: ArrayLike, is_flagged: ArrayLike) -> float:
 
     Parameters
     ----------
-    is_unseen : array-like of bool of shape (n_samples,)
-        True where the row's class is not among the source's.
-    is_flagged : array-like of bool of shape (n_samples,)
-        True where the row was called novel.
-
-    Returns
-    -------
-    float
-        Known rows flagged, over known rows.
+    is_unseen, is_flagged : array-like of bool of shape (n_samples,)
+        Whether the source lacks each row's class, and whether the row was called novel.
 
     Examples
     --------
@@ -84,15 +77,8 @@ def missing_alarm_rate(is_unseen: ArrayLike, is_flagged: ArrayLike) -> float:
 
     Parameters
     ----------
-    is_unseen : array-like of bool of shape (n_samples,)
-        True where the row's class is not among the source's.
-    is_flagged : array-like of bool of shape (n_samples,)
-        True where the row was called novel.
-
-    Returns
-    -------
-    float
-        Unseen rows accepted, over unseen rows.
+    is_unseen, is_flagged : array-like of bool of shape (n_samples,)
+        As in :func:`false_alarm_rate`.
 
     Examples
     --------

@@ -1,7 +1,6 @@
 """Scorers and splitters for tuning without target labels, and studies across domains."""
 
-from skxfer.model_selection._shift_scorers import CSMScorer, HTMScorer
-from skxfer.model_selection._source_scorer import SourceScorer
+from skxfer.model_selection._scorers import CSMScorer, HTMScorer, SourceScorer
 from skxfer.model_selection._split import DomainKFold, TransductiveSplit
 from skxfer.model_selection._study import cross_domain_validate
 

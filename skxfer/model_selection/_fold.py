@@ -4,19 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.metadata_routing import MetadataRequest
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_consistent_length
 
-from skxfer.domains import UNLABELED, label_vector, target_mask, target_mask_among
+from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask, target_mask_among
 from skxfer.signal import Recording
-
-CACHED_FOLDS = 10  # for which a scorer remembers what the candidates of a search share
-NO_TARGET = (
-    "The scorer finds no target rows. Label them -1 in y, as stack_domains does: sample_domain "
-    "reaches a scorer only with metadata routing on. cv=TransductiveSplit() and cv=DomainKFold() "
-    "put target rows in every fold. For the accuracy on labelled rows, call "
-    "search.best_estimator_.score(X, y)."
-)
 
 
 def are_recordings(X: Any) -> bool:
@@ -33,7 +25,8 @@ def read_domains(
 ) -> tuple[NDArray[np.intp], NDArray, NDArray[np.intp]]:
     """Return the numbers of the source samples, their labels, and the target samples' numbers.
 
-    Without `y`, recordings give their own labels. `classes` are those of the whole problem.
+    No label of a target sample leaves this function. Without `y`, recordings give their own labels.
+    `classes` are those of the whole problem.
     """
     if y is None:
         if not are_recordings(X):
@@ -45,23 +38,8 @@ def read_domains(
         is_target = target_mask_among(labels, classes, unlabeled)
     else:
         is_target = target_mask(labels, sample_domain, unlabeled)
-    known = labels[~is_target]
-    if known.dtype.kind == "O":  # as they stood beside None
-        known = np.array(known.tolist())
-    return np.flatnonzero(~is_target), known, np.flatnonzero(is_target)
-
-
-def read_fold(
-    estimator: Any, X: Any, y: ArrayLike | None, sample_domain: ArrayLike | None
-) -> tuple[NDArray[np.intp], NDArray, NDArray[np.intp]]:
-    """Return `read_domains` by the marker that `estimator` uses."""
-    classes = getattr(estimator, "classes_", ())
-    source, labels, target = read_domains(X, y, sample_domain, marker_of(estimator), classes)
-    # Without routing, a search gives sample_domain to fit alone. The labels that it was meant to
-    # hide would then be scored as the source's.
-    if not len(target) and sample_domain is None:
-        raise ValueError(NO_TARGET)
-    return source, labels, target
+    names, codes = encode_labels(labels[~is_target])
+    return np.flatnonzero(~is_target), names[codes], np.flatnonzero(is_target)
 
 
 def marker_of(estimator: Any) -> Any:
@@ -71,16 +49,16 @@ def marker_of(estimator: Any) -> Any:
     return markers[-1] if markers else UNLABELED
 
 
+def has_learnt_marker(estimator: Any) -> bool:
+    """Tell whether a fitted `estimator` took the target for one more class."""
+    classes = getattr(estimator, "classes_", ())
+    return bool(len(classes) and target_mask(classes, None, marker_of(estimator)).any())
+
+
 def take(X: Any, rows: NDArray[np.intp]) -> Any:
     """Select rows, keeping a DataFrame's column names."""
     if hasattr(X, "iloc"):
         return X.iloc[rows]
+    if issparse(X):
+        return X.tocsr()[rows]
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
-
-
-def score_request(scorer: object, *names: str) -> MetadataRequest:
-    """Ask scikit-learn to route the metadata `names` to `scorer`."""
-    request = MetadataRequest(owner=type(scorer).__name__)
-    for name in names:
-        request.score.add_request(param=name, alias=True)
-    return request

@@ -83,11 +83,6 @@ class DomainKFold(BaseCrossValidator):
             group them, as by machine.
         sample_domain : array-like of shape (n_samples,), default=None
             Negative on target rows. Overrides the marker.
-
-        Yields
-        ------
-        train, test : ndarray
-            Row numbers.
         """
         source, labels, n_rows = _both_domains(X, y, sample_domain, self.unlabeled)
         if groups is None and are_recordings(X):
@@ -160,24 +155,7 @@ class TransductiveSplit(BaseCrossValidator):
         groups: ArrayLike | None = None,
         sample_domain: ArrayLike | None = None,
     ) -> Iterator[Split]:
-        """Yield all row numbers for training and for testing.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or list of Recording
-            Source and target rows.
-        y : array-like of shape (n_samples,), default=None
-            Labels, with the marker or None on target rows. Recordings give their own.
-        groups : object, default=None
-            Ignored.
-        sample_domain : array-like of shape (n_samples,), default=None
-            Negative on target rows. Overrides the marker.
-
-        Yields
-        ------
-        train, test : ndarray of shape (n_samples,)
-            Row numbers.
-        """
+        """Yield all row numbers twice. The arguments are those of :meth:`DomainKFold.split`."""
         *_, n_rows = _both_domains(X, y, sample_domain, self.unlabeled)
         yield np.arange(n_rows), np.arange(n_rows)
 

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_consistent_length, has_fit_parameter
 
 from skxfer._utils.validation import check_labels
 from skxfer.domains import is_marker
-from skxfer.model_selection._fold import are_recordings, marker_of, take
+from skxfer.model_selection._fold import are_recordings, has_learnt_marker, marker_of, take
 
 SEMI_SUPERVISED = LabelPropagation | LabelSpreading | SelfTrainingClassifier
 
@@ -47,8 +47,8 @@ def cross_domain_validate(
     ----------
     estimator : classifier, Pipeline or search
         A search is run anew for each pair, and the settings that it chose serve for the fit
-        without adaptation too. An ordinary classifier, which would take the target for one more
-        class, is trained on the source alone, so its two scores are equal.
+        without adaptation too. An ordinary classifier, which cannot take unlabelled
+        samples, is trained on the source alone, so its two scores are equal.
     X : array-like of shape (n_samples, ...), or list of Recording
         The features, windows or recordings of all domains.
     y : array-like of shape (n_samples,) or None
@@ -164,10 +164,8 @@ def _evaluate_pair(
 
     started = perf_counter()
     y = _mark_target(estimator, y_source, len(target))
-    if adapts := _may_adapt(estimator):
-        model = clone(estimator).fit(X, y, **params)
-        adapts = not is_marker(np.asarray(getattr(model, "classes_", [])), y[-1]).any()
-    if not adapts:
+    model = _fit_adapted(estimator, X, y, params)
+    if not (adapts := model is not None):
         started = perf_counter()
         model = clone(estimator).fit(X_source, y_source, **source_params)
     fitted = perf_counter()
@@ -191,19 +189,41 @@ def _evaluate_pair(
     return result | ({"estimator": model} if return_estimator else {})
 
 
-def _may_adapt(estimator: Any) -> bool:
-    """Return False if `estimator` ends in one of scikit-learn's ordinary classifiers.
+def _fit_adapted(estimator: Any, X: Any, y: NDArray, params: dict[str, Any]) -> Any:
+    """Return a clone fitted on both domains, or None if `estimator` is an ordinary classifier.
 
-    Of any other, only a trial fit shows whether it takes the target for one more class.
+    Only a trial shows whether another library's classifier knows the marker. One that does not will
+    take it for one more class, or fail.
     """
-    if isinstance(estimator, Pipeline):
-        return _may_adapt(estimator[-1])
-    return any(
-        isinstance(part, SEMI_SUPERVISED)
-        or hasattr(part, "refit")  # a search may put any classifier in its place
-        or not type(part).__module__.startswith("sklearn.")
-        for part in _parts(estimator)
-    )
+    parts = _parts(estimator)
+    has_adapter = "sample_domain" in params or any(map(_is_adapter, parts))
+    # A search may put any classifier in its estimator's place.
+    if not has_adapter and all(
+        type(part).__module__.startswith("sklearn.") and not hasattr(part, "refit")
+        for part in parts
+        if hasattr(part, "predict")
+    ):
+        return None
+    try:
+        model = clone(estimator).fit(X, y, **params)
+    except Exception:
+        if has_adapter:
+            raise
+        return None
+    if not has_learnt_marker(model):
+        return model
+    if has_adapter:
+        warnings.warn(
+            "A step around or after the adapter took the target's marker for a class, so the study "
+            "fits on the source alone. Put that step inside, as in MKJDAClassifier(SVC()).",
+            stacklevel=2,
+        )
+    return None
+
+
+def _is_adapter(part: Any) -> bool:
+    is_ours = type(part).__module__.startswith("skxfer.")
+    return isinstance(part, SEMI_SUPERVISED) or (is_ours and hasattr(part, "predict"))
 
 
 def _parts(estimator: Any) -> list[Any]:

@@ -2,24 +2,28 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_array_equal
 from scipy.linalg import sqrtm
 from scipy.signal import resample_poly
+from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import shrunk_covariance
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, scale
 from sklearn.svm import SVC
 
 from skxfer import CSMScorer, HTMScorer, MKJDAClassifier, SpectrumTransformer, stack_domains
 from skxfer.datasets import simulate_domain
 from skxfer.model_selection import DomainKFold, SourceScorer, TransductiveSplit
+from skxfer.signal import FaultEvidenceTransformer, StatisticsTransformer
 
 both = pytest.mark.parametrize("scorer", [CSMScorer(), HTMScorer()], ids=["CSM", "HTM"])
 
@@ -32,6 +36,10 @@ class Fixed:
 
     def predict(self, X):
         return np.array([self.answers[row.tobytes()] for row in X])
+
+
+def nearest(rows, answers):
+    return KNeighborsClassifier(1).fit(rows, answers)
 
 
 @both
@@ -53,14 +61,15 @@ def test_adapting_beats_staying_with_the_nearest_class(blobs, scorer):
 def test_the_score_is_the_stated_formula(blobs):
     X_s, y_s, X_t, y_t = blobs(target=(30, 30, 30))
     X, y = stack_domains(X_s, y_s, X_t)
+    candidate, (X_s, X_t) = Fixed(X_t, y_t), np.split(scale(X), [len(X_s)])
     moved, residuals = X_s.copy(), X_s - [X_s[y_s == label].mean(0) for label in y_s]
     for label in range(3):
         moved[y_s == label] += 0.5 * (X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0))
     whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
     nearest = np.where(y_t[:, None] == y_s, cdist(X_t @ whiten, moved @ whiten), np.inf).min(axis=1)
     csm = np.mean(nearest / (nearest + np.sqrt(np.var(X_s @ whiten, axis=0).sum())))
-    assert CSMScorer()(Fixed(X_t, y_t), X, y) == pytest.approx(-csm)
-    assert HTMScorer(alpha=0.5)(Fixed(X_t, y_t), X, y) == pytest.approx(-csm / 2)
+    assert CSMScorer()(candidate, X, y) == pytest.approx(-csm)
+    assert HTMScorer(alpha=0.5)(candidate, X, y) == pytest.approx(-csm / 2)
 
 
 @both
@@ -98,23 +107,109 @@ def test_a_collapsed_embedding_does_not_win(blobs, scorer):
     assert search.fit(*stack_domains(X_s, y_s, X_t)).best_estimator_.score(X_t, y_t) == 1
 
 
-def test_in_one_representation_equal_predictions_score_equally(windows):
+@pytest.mark.parametrize("kind", [np.asanyarray, np.asarray, pd.DataFrame])
+def test_equal_predictions_score_equally_whatever_their_features(windows, kind):
+    X, y, _, truth = windows
+    fronts = SpectrumTransformer(), SpectrumTransformer("log"), StatisticsTransformer()
+    scores = set()
+    for front in fronts:
+        pipeline = make_pipeline(front, nearest(front.fit_transform(kind(X))[y == "-1"], truth))
+        scores.add(CSMScorer()(pipeline, kind(X), y))
+    assert scores == {CSMScorer(representation="waveform")(pipeline, kind(X), y)}
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.filterwarnings("error")
+def test_a_dict_of_scorers_takes_weights(windows, routing):
     X, y, recording, _ = windows
-    search = RandomizedSearchCV(
-        make_pipeline(SpectrumTransformer(), MKJDAClassifier()),
-        {"spectrumtransformer__segment_length": [255, 256]},
-        n_iter=2,
-        scoring={
-            "csm": CSMScorer(representation="waveform"),
-            "htm": HTMScorer(),
-            "source": SourceScorer("f1_macro"),
-        },
-        refit="htm",
-        cv=DomainKFold(2, gap=0),
-        error_score="raise",
-    ).fit(X, y, groups=recording)
-    assert np.ptp(search.cv_results_["mean_test_csm"]) < 0.01
-    assert_array_equal(search.cv_results_["mean_test_source"], 1)
+    X, weights = SpectrumTransformer().fit_transform(X), np.arange(len(y)) % 3
+    scoring = {"htm": HTMScorer(), "f1": SourceScorer("f1_macro")}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = MKJDAClassifier()
+        if routing:
+            model.set_fit_request(sample_weight=True, groups=False)
+        search = GridSearchCV(model, {}, scoring=scoring, refit="htm", cv=DomainKFold(2, gap=0))
+        search.fit(X, y, groups=recording, sample_weight=weights)
+    assert search.cv_results_["mean_test_f1"] == 1
+    assert -1 < search.best_score_ < 0
+
+
+def test_weights_choose_the_mistakes_that_count(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=0.2)
+    X, y = stack_domains(X_s, y_s, X_t)
+    is_wrong = np.arange(120) % 10 == 0
+    candidate, weights = Fixed(X_t, (y_t + is_wrong) % 4), np.r_[np.ones(120), ~is_wrong]
+    without, light, equal = (
+        CSMScorer()(candidate, X, y, sample_weight=weights + extra) for extra in (0, 0.2, 1e9)
+    )
+    assert without == pytest.approx(CSMScorer()(candidate, X[weights > 0], y[weights > 0]))
+    assert equal == pytest.approx(CSMScorer()(candidate, X, y))
+    assert without > light > equal
+
+
+@pytest.mark.parametrize("width", [6, 200])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda X: np.float32(1e18 * X),
+        lambda X: np.float32(1e-25 * X),
+        lambda X: X * np.logspace(-3, 6, X.shape[1]),
+        lambda X: np.where(X[3, 2] == X, 9.9e37, X).astype(np.float32),
+        lambda X: np.where(X[-3, 2] == X, -9.9e37, X),
+        lambda X: np.where(X[3, 2] == X, np.nan, X),
+        lambda X: pd.DataFrame(X).add_prefix("x").assign(site="north"),
+        csr_matrix,
+    ],
+)
+def test_units_overloads_gaps_and_formats_hardly_change_a_score(blobs, spoil, width):
+    X_s, y_s, X_t, y_t = blobs(width=width)
+    X, y = stack_domains(X_s, y_s, X_t)
+    constant = DummyClassifier().fit(X_t, y_t)
+    expected = CSMScorer()(constant, X, y)
+    assert CSMScorer()(constant, spoil(X), y) == pytest.approx(expected, abs=0.02)
+
+
+def test_an_overload_in_a_window_hardly_changes_a_score(windows):
+    X, y, _, truth = windows
+    spoilt, right = X.astype(np.float32), Fixed(X[y == "-1"], truth)
+    spoilt[0, 5] = 9.9e37
+    assert CSMScorer()(nearest(X[y == "-1"], truth), spoilt, y) == pytest.approx(
+        CSMScorer()(right, X, y), abs=0.01
+    )
+
+
+def test_samples_that_are_no_numbers_ask_for_a_transformer():
+    with pytest.raises(ValueError, match="Give it a transformer"):
+        CSMScorer()(DummyClassifier(), ["a.wav", "b.wav", "c.wav"], [0, 1, -1])
+
+
+@both
+def test_a_classifier_that_learnt_the_marker_is_refused(blobs, scorer):
+    X, y = stack_domains(*blobs()[:3])
+    with pytest.raises(ValueError, match=r"marker for a class.*MKJDAClassifier\(SVC"):
+        scorer(make_pipeline(MKJDAClassifier(), SVC()).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("marker", [None, np.nan])
+@pytest.mark.parametrize("cv", [TransductiveSplit(), DomainKFold(gap=0)], ids=str)
+def test_a_missing_label_marks_the_target_in_a_search(blobs, marker, cv):
+    X, y = stack_domains(*blobs(shift=0.2)[:3])
+    search = GridSearchCV(MKJDAClassifier(), {}, scoring=HTMScorer(), cv=cv, error_score="raise")
+    expected = search.fit(X, y, groups=y).best_score_
+    assert search.fit(X, np.where(y < 0, marker, y), groups=y).best_score_ == expected
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
+def test_source_rows_are_scored_in_their_place(scoring):
+    """The target's first class lies right on the source's second."""
+    y, in_target = np.tile([0, 1], 400), np.repeat([False, True], 400)
+    X = np.random.default_rng(1).normal(size=(800, 5))
+    X[:, 0] += 4 * y + 4 * in_target
+    y[in_target] = -1
+    model = make_pipeline(FunctionTransformer(), MKJDAClassifier()).fit(X, y)
+    before = model.predict(X)
+    assert SourceScorer(scoring)(model, X, y) > 0.95
+    assert_array_equal(model.predict(X), before)
 
 
 @both
@@ -154,15 +249,6 @@ def test_features_that_tell_nothing_lose(windows, scorer):
     assert search.best_estimator_.score(X[y == "-1"], truth) == 1
 
 
-def test_remembered_features_belong_to_the_same_steps_and_rows(windows):
-    X, y, *_ = windows
-    for length, rows in [(256, X), (512, X), (512, X[:, ::-1]), (512, X)]:
-        steps = SpectrumTransformer(segment_length=length), StandardScaler(copy=False)
-        pipeline = make_pipeline(*steps, MKJDAClassifier()).fit(rows, y)
-        expected = CSMScorer()(pipeline[-1], pipeline[:-1].transform(rows), y)
-        assert CSMScorer()(pipeline, rows, y) == pytest.approx(expected, abs=1e-4)
-
-
 def test_an_adapting_step_is_not_judged_in_its_own_embedding(blobs):
     X_s, y_s, X_t, _ = blobs(shift=0.2)
     X, y = stack_domains(X_s, y_s, X_t)
@@ -171,13 +257,11 @@ def test_an_adapting_step_is_not_judged_in_its_own_embedding(blobs):
     assert CSMScorer()(pipeline, X, y) == CSMScorer()(Fixed(X_t, pipeline.predict(X_t)), X, y)
 
 
-def test_raw_windows_without_a_pipeline_ask_for_a_representation(windows):
-    X, y, _, truth = windows
-    right, wrong = (Fixed(X[y == "-1"], labels) for labels in (truth, truth[::-1]))
-    with pytest.raises(ValueError, match="representation='waveform'"):
-        CSMScorer()(right, X, y)
-    scorer = CSMScorer(representation="waveform")
-    assert scorer(right, X, y) > scorer(wrong, X, y)
+def test_a_table_of_faint_classes_is_not_taken_for_windows():
+    rng, labels = np.random.default_rng(0), np.arange(200) % 4
+    source, target = rng.normal(size=(2, 200, 256)) + 0.2 * rng.normal(size=(4, 256))[labels]
+    arguments = Fixed(target, labels), *stack_domains(source, labels, target)
+    assert CSMScorer()(*arguments) == CSMScorer(representation="features")(*arguments)
 
 
 @both
@@ -267,13 +351,15 @@ def test_a_source_of_one_class_is_an_error(recordings, scorer):
 
 
 @both
-def test_an_estimator_on_recordings_is_scored_on_its_own_features(recordings, scorer):
-    class WithFeatures(ByName):
-        def transform(self, X):
-            return np.array([[r.name == "inner", r.name == "outer"] for r in X], float)
-
-    assert scorer(WithFeatures(), recordings) == pytest.approx(0, abs=1e-6)
-    assert scorer(ByName(), recordings) < -0.1
+def test_other_machines_are_compared_by_their_orders(scorer):
+    source, target = (
+        simulate_domain(["normal", "inner", "outer"] * 2, machine=seed, duration=2)
+        for seed in (0, 1)
+    )
+    recordings = source + [replace(r, name=r.label, label=None, machine="fan") for r in target]
+    by_orders = replace(scorer, representation=FaultEvidenceTransformer())
+    assert scorer(ByName(), recordings) == by_orders(ByName(), recordings)
+    assert scorer(ByName(), recordings) > scorer(ByName("outer"), recordings) + 0.2
 
 
 @both
@@ -305,12 +391,3 @@ def test_a_search_with_no_scoring_never_reads_the_target_labels(blobs, routing, 
             return str(error)
 
     assert outcome(y_t) == outcome(3 - y_t)
-
-
-def test_the_fits_own_target_can_be_scored_although_its_labels_were_in_y(blobs):
-    X_s, y_s, X_t, y_t = blobs()
-    domain = np.repeat([1, -1], 120)
-    model = MKJDAClassifier().fit(np.r_[X_s, X_t], np.r_[y_s, y_t], sample_domain=domain)
-    assert model.score(X_t[::-2].astype(np.float32), y_t[::-2]) == 1
-    with pytest.raises(ValueError, match="a search could choose by them"):
-        model.score(X_t + 0.1, y_t)

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -101,6 +102,38 @@ def test_an_ordinary_classifier_is_trained_on_the_source_alone(data, search):
     study = cross_domain_validate(model, X, NAMES[y], domains, pairs=[("a", "c")])
     expected = model.fit(X[:120], y[:120]).score(X[240:], y[240:])
     assert study["test_score"] == study["unadapted_score"] == expected > 0.9
+
+
+class FromZero(DecisionTreeClassifier):
+    """Like XGBoost, it takes only classes that are numbered from 0."""
+
+    def fit(self, X, y):
+        np.bincount(y)
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "model", [FromZero(), GridSearchCV(GaussianNB(priors=[0.25] * 4), {"var_smoothing": [1e-9]})]
+)
+def test_a_classifier_that_fails_on_the_marker_is_trained_on_the_source_alone(data, model):
+    study = cross_domain_validate(model, *data, pairs=[("a", "c")])
+    assert study["test_score"] == study["unadapted_score"] > 0.5
+
+
+def test_an_adapters_error_is_not_hidden(data):
+    class Broken(Spy):
+        def fit(self, X, y, sample_domain=None):
+            if sample_domain is not None:
+                raise RuntimeError("no shift found")
+            return self
+
+    with pytest.raises(RuntimeError, match="no shift found"):
+        cross_domain_validate(Broken(), *data)
+
+
+def test_a_step_that_loses_the_marker_is_named(data):
+    with pytest.warns(UserWarning, match="marker for a class"):
+        cross_domain_validate(make_pipeline(MKJDAClassifier(), SVC()), *data, pairs=[("a", "c")])
 
 
 @pytest.mark.filterwarnings("ignore:y contains no unlabeled")

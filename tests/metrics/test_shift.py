@@ -3,9 +3,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
-from skxfer.metrics import correlation_shift, correlation_shift_samples, published_correlation_shift
+from skxfer.metrics import (
+    correlation_shift,
+    correlation_shift_samples,
+    multi_kernel_mmd,
+    published_correlation_shift,
+)
 
 
 def classes(counts, seed):
@@ -162,3 +168,12 @@ def test_frames_with_other_columns_are_refused():
 def test_the_published_shift_refuses_a_source_without_spread():
     with pytest.raises(ValueError, match="no spread"):
         published_correlation_shift(np.ones((4, 4)), np.eye(4))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_the_mmd_is_that_of_five_gaussian_kernels(unit):
+    X = np.c_[np.r_[classes([20, 20], 0)[0], classes([30], 1)[0]], np.full(70, 0.1)]
+    squares, sign = cdist(X, X, "sqeuclidean"), np.repeat([1 / 40, -1 / 30], [40, 30])
+    kernel = np.mean([np.exp(-squares / squares.mean() / 2.0**k) for k in range(-2, 3)], axis=0)
+    found = multi_kernel_mmd(unit * X[:40], unit * X[40:])
+    assert found == pytest.approx(np.sqrt(sign @ kernel @ sign))

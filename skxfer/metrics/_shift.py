@@ -1,17 +1,22 @@
-"""skxfer's correlation shift metric (CSM), which measures a target against the source's classes."""
+"""Measures of the shift between two sets of rows: skxfer's CSM, the MMD and the A-distance."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 
 from skxfer._utils.arrays import group_means, row_blocks
-from skxfer._utils.kernels import squared_distances
-from skxfer._utils.sampling import sampled_rows
-from skxfer._utils.validation import encode_labels
-from skxfer.metrics._domains import check_domains, check_max_samples
+from skxfer._utils.kernels import (
+    convex_weights,
+    gaussian_mixture,
+    held_out_a_distance,
+    squared_distances,
+)
+from skxfer._utils.sampling import sampled_rows, shuffled_rows
+from skxfer._utils.validation import FLOATS, check_count, check_labels, check_positive
 
 # Of the gap between classes. It gives a width to classes of one row, or of copies of one row.
 LEAST_WIDTH = 0.2
+MAX_ROWS = 2000
 
 
 def correlation_shift(
@@ -34,7 +39,7 @@ def correlation_shift(
     source row of another class. The width ``w`` is the root mean square distance between two source
     rows of one class, or a fifth of the gap from a class mean to the next if that is more.
 
-    This is skxfer's own measure. The HTM paper's is :func:`published_correlation_shift`.
+    This is skxfer's CSM. The HTM paper's is :func:`published_correlation_shift`.
 
     Parameters
     ----------
@@ -116,35 +121,41 @@ def correlation_shift_samples(
     array([0. , 0.5, 1. ])
     """
     source, target = check_domains(X_source, X_target)
-    check_max_samples(max_samples)
+    check_count("max_samples", 2 if max_samples is None else max_samples, least=2)
     if y_source is None:
         raise ValueError(
             "y_source is missing. correlation_shift measures the target against the source's "
             "classes. Without labels, use published_correlation_shift."
         )
     named = {"y_source": y_source} | ({} if y_target is None else {"y_target": y_target})
-    labels = encode_labels(**named)
+    labels = check_labels(**named)
     for name, vector, X in zip(named, labels, (source, target), strict=False):
         if len(vector) != len(X):
             raise ValueError(f"{name} must hold one label a row ({len(X)}); got {len(vector)}.")
     classes, codes = np.unique(labels[0], return_inverse=True)
 
     kept = sampled_rows(source, codes, max_samples, check_random_state(random_state))
-    origin = source[kept].mean(axis=0, dtype=np.float64)
-    source, codes = source[kept] - origin, codes[kept]
+    source, codes = source[kept].astype(np.float64), codes[kept]
+    source -= (origin := source.mean(axis=0))
     width = _class_width(source, codes)
     if width == 0:
         return np.ones(len(target))
-    distances = _class_distances(source / width, codes, target, origin, width)
+    # Each target row's distance to the nearest source row of each class, in widths.
+    distances = np.empty((len(target), len(classes)))
+    by_class = [source[codes == code] / width for code in range(len(classes))]
+    for block in row_blocks(len(target), max(source.shape)):
+        # The limit keeps the squares of an overload code finite.
+        X = np.clip((target[block] - origin) / width, -1e100, 1e100)
+        distances[block] = np.sqrt([squared_distances(X, rows).min(axis=1) for rows in by_class]).T
 
     if y_target is None:
-        is_own = distances.argmin(axis=1)[:, None] == np.arange(len(classes))
+        is_assigned = distances.argmin(axis=1)[:, None] == np.arange(len(classes))
     else:
-        is_own = labels[1][:, None] == classes
-    own = np.min(distances, axis=1, where=is_own, initial=np.inf)
-    other = np.min(distances, axis=1, where=~is_own, initial=np.inf)
-    ratio = np.divide(own, other, out=np.ones(len(target)), where=own < other)
-    return 1 - (1 - ratio**4) / np.maximum(own, 1)
+        is_assigned = labels[1][:, None] == classes
+    nearest = np.min(distances, axis=1, where=is_assigned, initial=np.inf)
+    other = np.min(distances, axis=1, where=~is_assigned, initial=np.inf)
+    ratio = np.divide(nearest, other, out=np.ones(len(target)), where=nearest < other)
+    return 1 - (1 - ratio**4) / np.maximum(nearest, 1)
 
 
 def _class_width(X: NDArray, codes: NDArray[np.intp]) -> float:
@@ -161,19 +172,102 @@ def _class_width(X: NDArray, codes: NDArray[np.intp]) -> float:
     return float(max(np.sqrt(2 * variance), LEAST_WIDTH * gap))
 
 
-def _class_distances(
-    source: NDArray, codes: NDArray[np.intp], target: NDArray, origin: NDArray, unit: float
-) -> NDArray[np.float64]:
-    """Return each target row's distance to the nearest source row of each class.
+def multi_kernel_mmd(
+    X_source: ArrayLike,
+    X_target: ArrayLike,
+    *,
+    bandwidth: float = 1.0,
+    kernel_weights: ArrayLike | None = None,
+) -> float:
+    """Measure the maximum mean discrepancy under the classifier's Gaussian kernels.
 
-    `source` is already measured from `origin` and in `unit`, as the distances are.
+    ``MMD² = mean k(s, s') + mean k(t, t') - 2 mean k(s, t)``, on at most 2,000 rows a domain.
+
+    Parameters
+    ----------
+    X_source, X_target : array-like of shape (n_rows, n_features)
+        The rows of each domain.
+    bandwidth, kernel_weights
+        As in :class:`~skxfer.MKJDAClassifier`.
+
+    Returns
+    -------
+    float
+        The MMD, from 0 to √2.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> multi_kernel_mmd(X[:100], X[100:]) < 0.2 < multi_kernel_mmd(X[:100], X[100:] + 1)
+    True
     """
-    order = np.argsort(codes, kind="stable")
-    starts = np.unique(codes[order], return_index=True)[1]
-    rows = source[order]
-    squares = np.empty((len(target), len(starts)))
-    for block in row_blocks(len(target), max(rows.shape)):
-        # The limit keeps the squares of an overload code finite.
-        X = np.clip((target[block] - origin) / unit, -1e100, 1e100)
-        squares[block] = np.minimum.reduceat(squared_distances(X, rows), starts, axis=1)
-    return np.sqrt(squares)
+    check_positive("bandwidth", bandwidth)
+    weights = convex_weights("kernel_weights", kernel_weights)
+    source, target = sample_domains(X_source, X_target, MAX_ROWS, random_state=0)
+    X = np.concatenate([source, target])
+    X -= X[0].copy()  # so that the rounded mean of a constant column cannot pass for spread
+    X /= np.sqrt(2 * X.var(axis=0).sum()) or 1
+    sign = np.repeat([1 / len(source), -1 / len(target)], [len(source), len(target)])
+    square = sum(
+        sign[block] @ gaussian_mixture(squared_distances(X[block], X), bandwidth, weights) @ sign
+        for block in row_blocks(len(X), len(X))
+    )
+    return float(np.sqrt(max(square, 0)))
+
+
+def proxy_a_distance(X_source: ArrayLike, X_target: ArrayLike) -> float:
+    """Measure how easily a linear classifier tells the domains apart.
+
+    The distance is ``2 (1 - 2 ε)`` for the balanced two-fold held-out error ε of a shrunk linear
+    discriminant, on at most 2,000 rows a domain.
+
+    Parameters
+    ----------
+    X_source, X_target : array-like of shape (n_rows, n_features)
+        At least two rows of each domain.
+
+    Returns
+    -------
+    float
+        From 0 (alike) to 2 (told apart without error).
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> proxy_a_distance(X[:100], X[100:] + 10)
+    2.0
+    """
+    source, target = sample_domains(X_source, X_target, MAX_ROWS, random_state=0)
+    if min(len(source), len(target)) < 2:
+        raise ValueError("The A-distance holds rows out, so each domain needs at least two.")
+    return held_out_a_distance(source, target)
+
+
+def check_domains(X_source: ArrayLike, X_target: ArrayLike) -> tuple[NDArray, NDArray]:
+    """Return both domains as finite matrices with the same columns."""
+    names = [getattr(X, "columns", None) for X in (X_source, X_target)]
+    if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
+        raise ValueError("X_source and X_target must have the same columns in the same order.")
+    source = check_array(X_source, dtype=FLOATS, input_name="X_source")
+    target = check_array(X_target, dtype=FLOATS, input_name="X_target")
+    if source.shape[1] != target.shape[1]:
+        raise ValueError(
+            "X_source and X_target must have the same columns; "
+            f"got {source.shape[1]} and {target.shape[1]}."
+        )
+    return source, target
+
+
+def sample_domains(
+    X_source: ArrayLike,
+    X_target: ArrayLike,
+    max_samples: int | None,
+    random_state: int | np.random.RandomState | None,
+) -> list[NDArray[np.float64]]:
+    """Return up to `max_samples` shuffled rows of each domain."""
+    check_count("max_samples", 2 if max_samples is None else max_samples, least=2)
+    rng = check_random_state(random_state)
+    return [
+        X[shuffled_rows(X, np.zeros(len(X)), rng)[:max_samples]].astype(np.float64)
+        for X in check_domains(X_source, X_target)
+    ]
