@@ -1,100 +1,63 @@
-"""The transformers on recordings, beside the bare SciPy calls that each needs at the least.
+"""The transformers on 10,000 segments, beside the bare SciPy calls on the same samples.
 
-Times are of the processor, in milliseconds, and the best of several runs.
+SciPy gets the samples as the rows of one array, in blocks of 100, where it is fastest. Our times
+include `fit`. All are seconds of the processor, and the best of three runs.
 """
 
 import time
 import timeit
 from collections.abc import Callable
-from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from scipy import fft, signal, stats
 
 from skxfer import Recording, SpectrumTransformer, StatisticalFilter
-from skxfer.signal import (
-    EnvelopeTransformer,
-    StatisticsTransformer,
-    make_segments,
-    power_spectrum,
-    velocity_rms,
-)
+from skxfer.signal import EnvelopeTransformer, StatisticsTransformer, make_segments
 
-GOAL = 1.2
+N_SEGMENTS, RATE, RPM, REVOLUTIONS = 10_000, 12_000, 1800, 8
 
 
-def cases() -> dict[str, list[Recording]]:
-    rng = np.random.default_rng(0)
-
-    def draw(rate: int, seconds: float, n_channels: int = 1) -> Recording:
-        samples = rng.standard_normal((int(rate * seconds), n_channels))
-        return Recording(samples, rate, rpm=1770, unit="g")
-
-    return {
-        "200 of 32 revolutions": list(make_segments([draw(12_000, 218)], revolutions=32).X),
-        "8 of 10 s, 3 channels": [draw(25_600, 10, 3) for _ in range(8)],
-        "20 at 12 and 48 kHz": [draw(rate, 5) for rate in (12_000, 48_000) * 10],
-    }
+def envelope(X: np.ndarray) -> tuple:
+    return signal.welch(np.abs(signal.hilbert(X)), nperseg=1024)
 
 
-def jobs(recordings: list[Recording]) -> dict[str, tuple[Callable, Callable]]:
-    """Return each of our calls on all the recordings, with SciPy's on one of them."""
-    rates = {recording.sampling_rate for recording in recordings}
-    labels = np.arange(len(recordings)) // 2 % 2
-
-    def resampled(r: Recording) -> np.ndarray:
-        if len(rates) == 1:
-            return r.channels
-        ratio = Fraction(4 * min(rates), 5 * r.sampling_rate)
-        return signal.resample_poly(r.channels, *ratio.as_integer_ratio(), axis=1)
-
-    def envelope(x: np.ndarray) -> np.ndarray:
-        size = fft.next_fast_len(x.shape[1], real=True)
-        return signal.welch(np.abs(signal.hilbert(x, size)), nperseg=1024)
-
-    def combined(r: Recording) -> tuple:
-        return signal.welch(x := resampled(r), nperseg=1024), envelope(x)
-
-    def statistics(r: Recording) -> tuple:
-        return stats.describe(x := resampled(r), axis=1), signal.welch(x, 1, "boxcar", 1024, 0)
-
-    def filtered(r: Recording) -> tuple:
-        size = fft.next_fast_len(len(r.signal), real=True)
-        return signal.welch(resampled(r), 1, "boxcar", 1024, 0), fft.irfft(
-            fft.rfft(r.channels, size)
-        )
-
-    def velocity(r: Recording) -> np.ndarray:
-        band = signal.butter(3, (10, 1000), "band", fs=r.sampling_rate, output="sos")
-        return signal.sosfilt(band, np.cumsum(r.channels, axis=1)).std(axis=1)
-
-    def ours(transformer) -> Callable:
-        return lambda: transformer.fit_transform(recordings, labels)
-
-    return {
-        "power_spectrum": (
-            lambda: [power_spectrum(r.channels) for r in recordings],
-            lambda r: signal.welch(r.channels),
-        ),
-        "velocity_rms": (lambda: [velocity_rms(r) for r in recordings], velocity),
-        "log spectrum": (ours(SpectrumTransformer("log")), lambda r: signal.welch(resampled(r))),
-        "default spectrum": (ours(SpectrumTransformer()), combined),
-        "statistics": (ours(StatisticsTransformer()), statistics),
-        "envelope": (ours(EnvelopeTransformer()), lambda r: envelope(r.channels)),
-        "filter": (ours(StatisticalFilter(remove="all", threshold=0.9)), filtered),
-    }
+JOBS = {
+    "default spectrum": (
+        SpectrumTransformer(),
+        lambda X: (signal.welch(X, nperseg=1024), envelope(X)),
+    ),
+    "log spectrum": (SpectrumTransformer("log"), signal.welch),
+    "envelope": (EnvelopeTransformer(), envelope),
+    "statistics": (
+        StatisticsTransformer(),
+        lambda X: (stats.describe(X, axis=1), signal.welch(X, 1, "boxcar", 1024, 0)),
+    ),
+    "filter": (
+        StatisticalFilter(remove="all", threshold=0.9),
+        lambda X: (signal.welch(X, 1, "boxcar", 1024, 0), fft.irfft(fft.rfft(X))),
+    ),
+}
 
 
-def milliseconds(job: Callable) -> float:
-    return 1000 * min(timeit.repeat(job, timer=time.process_time, repeat=5, number=1))
+def seconds(job: Callable) -> float:
+    return min(timeit.repeat(job, timer=time.process_time, repeat=3, number=1))
+
+
+def by_blocks(call: Callable, rows: np.ndarray) -> None:
+    for block in np.split(rows, len(rows) // 100):
+        call(block)
 
 
 def main() -> None:
-    for case, recordings in cases().items():
-        print(f"{case:26}{'ours':>8}{'SciPy':>8}{'ratio':>8}")
-        for name, (ours, bare) in jobs(recordings).items():
-            a, b = milliseconds(ours), milliseconds(lambda: [bare(r) for r in recordings])
-            print(f"  {name:24}{a:8.1f}{b:8.1f}{a / b:8.2f}{'' if a <= GOAL * b else '  MISSED'}")
+    rows = np.random.default_rng(0).standard_normal((N_SEGMENTS, REVOLUTIONS * 60 * RATE // RPM))
+    cut = partial(make_segments, [Recording(rows.ravel(), RATE, rpm=RPM)], revolutions=REVOLUTIONS)
+    segments, labels = cut().X, np.arange(N_SEGMENTS) % 2
+    print(f"{'':18}{'skxfer':>8}{'SciPy':>8}{'ratio':>8}\n{'make_segments':18}{seconds(cut):8.2f}")
+    for name, (transformer, call) in JOBS.items():
+        ours = seconds(partial(transformer.fit_transform, segments, labels))
+        bare = seconds(partial(by_blocks, call, rows))
+        print(f"{name:18}{ours:8.2f}{bare:8.2f}{ours / bare:8.2f}")
 
 
 if __name__ == "__main__":

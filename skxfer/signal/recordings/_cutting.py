@@ -1,7 +1,7 @@
 """Recordings cut into shorter recordings, or into the rows of an array."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from skxfer._utils.arrays import CACHE_SIZED, row_blocks, unit_rows
 from skxfer._utils.validation import check_count, check_overlap, check_positive
-from skxfer.signal.recordings._common import ChannelLayout, CommonRate, with_rate
+from skxfer.signal.recordings._alignment import ChannelLayout, CommonRate, with_rate
 from skxfer.signal.recordings._recording import (
     Recording,
     as_object_array,
     check_duration,
     check_recordings,
+    derived,
     map_recordings,
 )
 
@@ -88,7 +89,7 @@ def make_segments(
     check_positive("seconds" if revolutions is None else "revolutions", size)
     check_overlap(overlap)
     bounds = map_recordings(lambda r: _bounds(r, size, overlap, seconds is None), recordings)
-    index = np.repeat(np.arange(len(bounds)), [len(own) for own in bounds])
+    index = np.repeat(np.arange(len(bounds)), list(map(len, bounds)))
     starts, stops = np.concatenate(bounds).T
     pieces = [_piece(recordings[i], a, b) for i, a, b in zip(index, starts, stops, strict=True)]
     return Segments(
@@ -122,7 +123,7 @@ def _bounds(recording: Recording, size: float, overlap: float, in_revolutions: b
 
 def _piece(recording: Recording, start: int, stop: int) -> Recording:
     seconds, rpm = float(start / recording.sampling_rate), recording.rpm
-    return replace(
+    return derived(
         recording,
         signal=recording.signal[start:stop],
         rpm=rpm[start:stop] if isinstance(rpm, np.ndarray) else rpm,
@@ -262,7 +263,7 @@ def _default_length(recordings: Sequence[Recording], rate: CommonRate) -> int:
 
 def _cut(recording: Recording, rate: CommonRate, length: int, hop: int) -> NDArray:
     """Return a view of one recording's windows, of shape (n_windows, n_channels, length)."""
-    samples = rate.resample(recording)
+    samples = rate.resample(recording.channels, recording.sampling_rate)
     windows = sliding_window_view(samples, length, axis=1)[:, ::hop].swapaxes(0, 1)
     if length >= MIN_LENGTH:
         # Dropouts are sought in the samples as they were, since the low-pass filter blurs them.

@@ -1,6 +1,7 @@
 """One vibration recording and what is known about it, and lists of recordings."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer._utils.sensors import QUANTITIES
 from skxfer._utils.validation import check_option, check_positive, is_missing
 from skxfer.signal.recordings._bearing import FaultOrders
@@ -235,6 +237,13 @@ def check_recordings(X: Any) -> list[Recording]:
     return recordings
 
 
+def derived(recording: Recording, **changes: Any) -> Recording:
+    """Do as `dataclasses.replace` without the checks, which cost more than a short FFT."""
+    copy = object.__new__(type(recording))
+    vars(copy).update(vars(recording), **changes)
+    return copy
+
+
 def as_object_array(recordings: Sequence[Recording]) -> NDArray:
     """Return the recordings as an array, which a mask or a list of indices can select from."""
     return np.fromiter(recordings, object, len(recordings))
@@ -260,6 +269,21 @@ def map_recordings(
                 message if message.startswith(name) else f"{name}: {message}"
             ) from None
     return results
+
+
+def stacked_blocks(
+    recordings: Sequence[Recording], key: Callable[[Recording], Hashable] = lambda _: None
+) -> Iterator[tuple[list[int], NDArray]]:
+    """Stack recordings of one shape, rate and `key`, so that one NumPy call serves many of them.
+
+    Yield the positions of each block, and its samples, of shape (n, n_channels, n_samples).
+    """
+    groups = defaultdict(list)
+    for position, r in enumerate(recordings):
+        groups[r.signal.shape, r.signal.dtype, r.sampling_rate, key(r)].append(position)
+    for group in groups.values():
+        for block in row_blocks(len(group), recordings[group[0]].signal.size, CACHE_SIZED):
+            yield group[block], np.array([recordings[i].channels for i in group[block]])
 
 
 def check_duration(recording: Recording, has: float, needs: float) -> None:

@@ -1,7 +1,6 @@
 """What every transformer shares: it takes windows or recordings, and gives one row for each."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer._utils.validation import FLOATS
-from skxfer.signal.recordings._common import (
+from skxfer.signal.recordings._alignment import (
     ChannelLayout,
     CommonRate,
     RatedArray,
@@ -24,7 +23,9 @@ from skxfer.signal.recordings._recording import (
     as_object_array,
     as_recordings,
     check_duration,
+    derived,
     map_recordings,
+    stacked_blocks,
 )
 
 Signals: TypeAlias = ArrayLike | Sequence[Recording]  # as the user gives them
@@ -34,7 +35,7 @@ Samples: TypeAlias = NDArray | list[Recording]  # once checked; windows are then
 class SignalTransformer(TransformerMixin, BaseEstimator):
     """Maps each window or recording on its own to a row of features.
 
-    A subclass defines `_transform_windows`, `_transform_recording` and `_names`. It gets the
+    A subclass defines `_transform_windows`, `_transform_block` and `_names`. It gets the
     channels that `fit` saw, in their order, and each channel's columns follow the one before's.
     If it sets `_pools_channels`, it gets any channels, and gives one set of columns for them all.
     """
@@ -108,13 +109,25 @@ class SignalTransformer(TransformerMixin, BaseEstimator):
         """Map (n, n_channels, n_samples) to an array that can be reshaped to (n, n_columns)."""
         raise NotImplementedError
 
-    def _transform_recording(self, recording: Recording) -> NDArray:
-        """Return one row, in any shape. A ValueError is given the recording's name."""
-        raise NotImplementedError
+    def _check_recording(self, recording: Recording) -> None:
+        """Raise a ValueError, which is given the recording's name, if it lacks something."""
+
+    def _block_key(self, recording: Recording) -> Hashable:
+        """Return what the recordings of a block must share, beside their shape and rate."""
+        return None
+
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        """Do as `_transform_windows` on the stacked samples of some recordings."""
+        return self._transform_windows(X)
 
     def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
-        """Return the row of each. A subclass that is faster on several at once replaces this."""
-        return map_recordings(lambda r: self._transform_recording(r).ravel(), recordings)
+        """Return the row of each."""
+        map_recordings(self._check_recording, recordings)
+        rows: dict[int, NDArray] = {}
+        for positions, X in stacked_blocks(recordings, self._block_key):
+            values = self._transform_block(X, [recordings[i] for i in positions])
+            rows.update(zip(positions, values.reshape(len(X), -1), strict=True))
+        return [rows[i] for i in range(len(recordings))]
 
     def _names(self) -> Sequence[str]:
         """Name one channel's columns."""
@@ -203,13 +216,19 @@ class CommonRateTransformer(SignalTransformer):
             shortest = max(2, min(map(self._common_rate.n_samples, X)))
         self._segment = min(length or shortest, shortest)
 
-    def _transform_recording(self, recording: Recording) -> NDArray:
+    def _check_recording(self, recording: Recording) -> None:
         assert self._common_rate is not None
         check_duration(recording, self._common_rate.n_samples(recording), self._segment)
         signal = recording.signal
-        if np.all(signal[0] == signal[-1]) and np.all(signal == signal[0]):
+        if signal.flat[0] == signal.flat[-len(recording.channels)] and np.all(signal == signal[0]):
             raise ValueError("It is constant. Check the sensor, or leave it out.")
-        return self._transform_windows(self._common_rate.resample(recording)[None])
+
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        return self._transform_windows(self._at_common_rate(X, recordings))
+
+    def _at_common_rate(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        assert self._common_rate is not None
+        return self._common_rate.resample(X, recordings[0].sampling_rate)
 
 
 class _KeepsKind:
@@ -229,7 +248,7 @@ class _KeepsKind:
             Of the kind, shape and precision of `X`. ``set_output`` applies to 2-D windows only.
         """
         if as_recordings(X) is not None:
-            filtered = map_recordings(self._filter_recording, self._validate(X, reset=False))
+            filtered = self._filter_recordings(self._validate(X, reset=False))
             return filtered if isinstance(X, list | tuple) else as_object_array(filtered)
         if getattr(np.asarray(X) if isinstance(X, list | tuple) else X, "ndim", None) == 3:
             windows = self._validate(X, reset=False)
@@ -253,12 +272,13 @@ class _KeepsKind:
 
 
 class SignalFilter(_KeepsKind, OneToOneFeatureMixin, SignalTransformer):
-    """Maps signals to signals. `_transform_recording` returns (n_channels, n_samples)."""
+    """Maps signals to signals of the same shape."""
 
     _pools_channels = True
 
-    def _filter_recording(self, recording: Recording) -> Recording:
-        return replace(recording, signal=self._transform_recording(recording).T)
+    def _filter_recordings(self, recordings: list[Recording]) -> list[Recording]:
+        rows = zip(recordings, self._transform_recordings(recordings), strict=True)
+        return [derived(r, signal=x.reshape(r.signal.T.shape).T) for r, x in rows]
 
 
 def _check_finite(windows: NDArray) -> None:

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from skxfer._utils.validation import check_positive
 from skxfer.signal.recordings._recording import Recording, check_duration
 from skxfer.signal.spectra._envelope import envelope_spectrum
+from skxfer.signal.spectra._power import quantile
 from skxfer.signal.speed._angle import at_even_angles
 from skxfer.signal.speed._shaft import SLIP
 from skxfer.signal.transformers._base import Samples, SignalTransformer
@@ -60,17 +61,40 @@ class EnvelopeTransformer(SignalTransformer):
     def _transform_windows(self, X: NDArray) -> NDArray:
         return _peaks(X, self.revolutions)
 
-    def _transform_recording(self, recording: Recording) -> NDArray:
-        if not recording.mean_rpm:
-            raise ValueError("It has no rpm above 0. Give it one; estimate_speed can find it.")
-        revolutions, channels = recording.duration * recording.mean_rpm / 60, recording.channels
-        check_duration(recording, revolutions, 1)
-        if isinstance(recording.rpm, np.ndarray):
-            channels = at_even_angles(channels, recording.rpm)
-        return _peaks(channels, revolutions)
+    def _check_recording(self, recording: Recording) -> None:
+        check_revolutions(recording, "Give it one; estimate_speed can find it.")
+
+    def _block_key(self, recording: Recording) -> float:
+        return rounded_rpm(recording)
+
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        return order_envelope(X, recordings)
 
     def _names(self) -> list[str]:
         return [f"envelope_{order:.2f}x" for order in ORDERS]
+
+
+def check_revolutions(recording: Recording, advice: str) -> None:
+    """Refuse a recording that states no speed, or is shorter than one revolution."""
+    if not (rpm := recording.mean_rpm):
+        raise ValueError(f"It has no rpm above 0. {advice}")
+    check_duration(recording, recording.duration * rpm / 60, 1)
+
+
+def rounded_rpm(recording: Recording) -> float:
+    """Return the speed to three digits: finer than slip, yet near speeds can share a block."""
+    return float(f"{recording.mean_rpm:.3g}")
+
+
+def order_envelope(X: NDArray, recordings: list[Recording]) -> NDArray:
+    """Return the envelope's peaks at `ORDERS`, for a block of recordings of one `rounded_rpm`.
+
+    `X` holds a copy of their samples, at any rate, and is overwritten.
+    """
+    for channels, recording in zip(X, recordings, strict=True):
+        if isinstance(recording.rpm, np.ndarray):
+            channels[:] = at_even_angles(channels, recording.rpm)
+    return _peaks(X, recordings[0].duration * rounded_rpm(recordings[0]) / 60)
 
 
 def _peaks(X: NDArray, revolutions: float) -> NDArray:
@@ -79,7 +103,7 @@ def _peaks(X: NDArray, revolutions: float) -> NDArray:
     orders, bands = envelope_spectrum(X, samples_a_turn, max_frequency=40, resolution=0.1)
     amplitude = bands.mean(axis=-2)[..., : np.searchsorted(orders, 1.1 * ORDERS[-1]) + 1]
     # Below the median, which a strong fault's harmonics and sidebands would lift.
-    floor = np.quantile(amplitude, 0.35, axis=-1, keepdims=True)
+    floor = quantile(amplitude, 0.35)[..., None]
     ratio = amplitude / np.where(floor > 0, floor, np.inf)
     # Orders that the sampling rate cannot carry read as the floor.
     return highest_near_orders(np.concatenate([ratio, np.ones_like(floor)], axis=-1), orders[1])

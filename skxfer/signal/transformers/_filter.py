@@ -1,6 +1,6 @@
 """The statistical filter: keep the frequency bands that tell conditions apart."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -13,8 +13,13 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from skxfer._utils.arrays import CACHE_SIZED, row_blocks
 from skxfer._utils.validation import check_count, check_option, check_share
 from skxfer.domains import UNLABELED, encode_labels, label_vector, target_mask
-from skxfer.signal.recordings._common import CommonRate
-from skxfer.signal.recordings._recording import Recording, check_duration, map_recordings
+from skxfer.signal.recordings._alignment import CommonRate
+from skxfer.signal.recordings._recording import (
+    Recording,
+    check_duration,
+    map_recordings,
+    stacked_blocks,
+)
 from skxfer.signal.spectra._power import segment_amplitudes
 from skxfer.signal.transformers._base import SignalFilter, Signals
 
@@ -53,7 +58,7 @@ def statistical_filter(
         for x in (signal, reference)
     )
     n_bands = min(n_bands, rows.shape[1] // 2, healthy.shape[1] // 2)
-    moments = [_band_means(_moments([x], x.shape[1]), n_bands)[None] for x in (rows, healthy)]
+    moments = [_band_means(_moments(x, x.shape[1]), n_bands) for x in (rows, healthy)]
     index = _distinction_index(*moments)[0]
     return _keep_bins(rows, _bin_mask(index > threshold * index.max(), rows.shape[1]))[0]
 
@@ -198,15 +203,14 @@ class StatisticalFilter(SignalFilter):
     def _transform_windows(self, X: NDArray) -> NDArray:
         return X if self.mask_.all() else _keep_bins(X, _bin_mask(self.mask_, X.shape[-1]))
 
-    def _transform_recording(self, recording: Recording) -> NDArray:
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
         mask = np.append(self.mask_, self.remove == "loud")  # the last is for all higher bands
         if mask.all():
-            return recording.channels
-        size = fft.next_fast_len(len(recording.signal), real=True)
-        frequencies = fft.rfftfreq(size, 1 / recording.sampling_rate)[1:]
+            return X
+        size = fft.next_fast_len(X.shape[-1], real=True)
+        frequencies = fft.rfftfreq(size, 1 / recordings[0].sampling_rate)[1:]
         bands = np.ceil(frequencies / self._top_frequency * len(self.mask_)).astype(int) - 1
-        centred = recording.channels - recording.channels.mean(axis=1, keepdims=True)
-        return _keep_bins(centred, mask.take(bands, mode="clip"), size)
+        return _keep_bins(X - X.mean(axis=-1, keepdims=True), mask.take(bands, mode="clip"), size)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -219,34 +223,33 @@ def _check_settings(n_bands: int, threshold: float) -> None:
     check_share("threshold", threshold)
 
 
-def _moments(signals: Iterable[NDArray], length: int) -> NDArray:
-    """Return the mean and mean square of the amplitude density, of shape (2, n_bins).
+def _moments(rows: NDArray, length: int) -> NDArray:
+    """Return the mean and mean square of each row's amplitude density: (n_rows, 2, n_bins).
 
-    They are taken over every segment of `length` samples in the arrays of `signals`.
+    They are taken over consecutive segments of `length` samples.
     """
-    sums, count = np.zeros((2, length // 2)), 0
-    for X in signals:
-        for amplitude in segment_amplitudes(X, length, "boxcar"):
-            sums += amplitude.sum(axis=0), np.einsum("rb,rb->b", amplitude, amplitude)
-            count += len(amplitude)
-    return sums / [[count * length**0.5], [count * length]]
+    amplitude = np.concatenate([*segment_amplitudes(rows, length, "boxcar")])
+    amplitude = amplitude.reshape(len(rows), -1, length // 2)
+    sums = [amplitude.sum(axis=1), np.einsum("rsb,rsb->rb", amplitude, amplitude)]
+    return np.stack(sums, axis=1) / (amplitude.shape[1] * np.array([[length**0.5], [length]]))
 
 
 def _window_moments(X: NDArray, rows: NDArray) -> NDArray:
-    blocks = row_blocks(len(rows), X[0].size, CACHE_SIZED)
-    return _moments((X[rows[block]] for block in blocks), X.shape[-1])
+    blocks = (X[rows[block]] for block in row_blocks(len(rows), X[0].size, CACHE_SIZED))
+    sums = [len(block) * _moments(block.reshape(1, -1), X.shape[-1])[0] for block in blocks]
+    return np.sum(sums, axis=0) / len(rows)
 
 
 def _recording_moments(recordings: list[Recording], rate: CommonRate, length: int) -> NDArray:
     """Average the moments of each channel, on the bins of `length` samples at the common rate."""
     found = []
-    for recording in recordings:
-        own_length = round(length * recording.sampling_rate / rate.sampling_rate)
-        for channel in recording.channels:
-            moments = _moments([channel], min(own_length, len(channel)))[:, : length // 2]
-            power = moments[1].mean() or 1  # as in windows, gain is no evidence of a class
-            found.append(moments / [[power**0.5], [power]])
-    return np.mean(found, axis=0)
+    for positions, X in stacked_blocks(recordings):
+        n_samples = round(length * recordings[positions[0]].sampling_rate / rate.sampling_rate)
+        moments = _moments(X.reshape(-1, X.shape[-1]), min(n_samples, X.shape[-1]))
+        moments = moments[..., : length // 2]
+        power = moments[:, 1:].mean(axis=2, keepdims=True)  # gain is no evidence of a class
+        found.append(moments / np.where(power > 0, power, 1) ** [[0.5], [1]])
+    return np.concatenate(found).mean(axis=0)
 
 
 def _band_edges(n_bins: int, n_bands: int) -> NDArray[np.intp]:

@@ -9,27 +9,40 @@ from scipy.ndimage import uniform_filter1d
 
 from skxfer._utils.arrays import row_shapes
 from skxfer._utils.validation import check_count, check_option, check_positive
-from skxfer.signal.spectra._power import power_spectrum, segment_amplitudes
+from skxfer.signal.recordings._recording import Recording, map_recordings
+from skxfer.signal.spectra._envelope import envelope_spectrum
+from skxfer.signal.spectra._power import power_spectrum, quantile, segment_amplitudes
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
+from skxfer.signal.transformers._envelope import (
+    ORDERS,
+    check_revolutions,
+    order_envelope,
+    rounded_rpm,
+)
 
 # 50 dB below the mean power, so that an emptied band cannot dominate distances between logs.
 LOG_FLOOR = 1e-5
-# The lines hold far more independent numbers than the rest, so a likeness there is less often luck.
-PART_WEIGHTS = {"resonance": 0.6, "line": 1.0, "envelope": 0.35}
+# The length of each part. Lines hold far more independent numbers than resonances or an envelope in
+# Hz, so a likeness there is less often luck. In orders, the envelope names a fault at any speed.
+RESONANCE_WEIGHT, LINE_WEIGHT, ENVELOPE_WEIGHT, ORDER_WEIGHT = 0.6, 1.0, 0.35, 1.0
 
 
 class SpectrumTransformer(CommonRateTransformer):
     """Spectrum of each window or recording, averaged over half-overlapping Hann segments.
 
-    The default sets three spectra side by side, none of which needs the shaft speed. Each is
-    centred and has a fixed length, so gain, offset and units drop out.
+    The default sets three spectra side by side. Each is centred and has a fixed length, so gain,
+    offset and units drop out.
 
-    - ``resonance``: the log spectrum at a quarter of the resolution. It outlasts a change of speed.
-      The level of its lowest tenth is added first, so that valleys of noise count for little.
-    - ``line``: ``log(1 + power / local level)``, which keeps the peaks and flattens the dips
-      between them. It outlasts a change of sensor or fault size.
-    - ``envelope``: the amplitude spectrum of the whitened signal's envelope, up to a sixteenth of
-      the sampling rate. It shows how often a defect strikes.
+    - ``resonance``, of length 0.6: the log spectrum at a quarter of the resolution. The level of
+      its lowest tenth is added first, so that valleys of noise count for little. It outlasts a
+      change of load or speed.
+    - ``line``, of length 1: ``log(1 + power / local level)`` against the 33 bins around, which
+      keeps the peaks and flattens the dips. It outlasts a change of sensor or fault size.
+    - ``envelope``: the :func:`envelope_spectrum`, which shows how often a defect strikes. If the
+      recordings in ``fit`` state their ``rpm``, it is in shaft orders as in
+      :class:`EnvelopeTransformer`, has length 1 and outlasts a change of speed. Every recording
+      then needs a speed, right to about 3%, or a speed profile. Otherwise it is in Hz, up to a
+      sixteenth of the sampling rate, and has length 0.35.
 
     Parameters
     ----------
@@ -47,7 +60,7 @@ class SpectrumTransformer(CommonRateTransformer):
     Attributes
     ----------
     frequencies_ : ndarray of shape (n_features_out,)
-        Frequency of each output column. 0 Hz is left out.
+        Frequency or shaft order of each output column, as in its name. 0 Hz is left out.
     n_channels_ : int
         Channels, whose columns stand side by side.
     n_features_in_ : int
@@ -55,7 +68,7 @@ class SpectrumTransformer(CommonRateTransformer):
 
     See Also
     --------
-    EnvelopeTransformer : The envelope spectrum in shaft orders, where the speed is known.
+    EnvelopeTransformer : The envelope spectrum in shaft orders alone.
     StatisticsTransformer : Classic time and frequency statistics.
 
     References
@@ -71,6 +84,8 @@ class SpectrumTransformer(CommonRateTransformer):
     ('amplitude_1500Hz', 3.0)
     >>> SpectrumTransformer(sampling_rate=10_240).fit(X).get_feature_names_out()[[0, 128, -1]]
     array(['resonance_25Hz', 'line_10Hz', 'envelope_640Hz'], dtype=object)
+    >>> SpectrumTransformer().fit([Recording(X[0], 12_000, rpm=1800)]).get_feature_names_out()[-1]
+    'envelope_20.00x'
     """
 
     def __init__(
@@ -98,12 +113,34 @@ class SpectrumTransformer(CommonRateTransformer):
         self._unit = "Hz" if rate else ""
         bins = fft.rfftfreq(self._segment, 1 / (rate or 1))[1:]
         self._parts = {self.scale: bins}
+        self._in_orders = (
+            self.scale == "combined" and isinstance(X, list) and any(r.mean_rpm for r in X)
+        )
+        if self._in_orders and isinstance(X, list):
+            map_recordings(self._check_speed, X)
         if self.scale == "combined":
-            slow = bins[: max(1, self._segment // 16)]
+            slow = ORDERS if self._in_orders else bins[: max(1, self._segment // 16)]
             self._parts = {"resonance": _pooled(bins[None])[0], "line": bins, "envelope": slow}
         self.frequencies_ = np.tile(np.concatenate(list(self._parts.values())), self.n_channels_)
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
+    def _check_speed(self, recording: Recording) -> None:
+        check_revolutions(
+            recording,
+            "Recordings in fit state theirs, so the envelope is in shaft orders. Give every "
+            "recording its rpm, which estimate_speed can find, or else use make_windows.",
+        )
+
+    def _check_recording(self, recording: Recording) -> None:
+        super()._check_recording(recording)
+        if self._in_orders:
+            self._check_speed(recording)
+
+    def _block_key(self, recording: Recording) -> float | None:
+        return rounded_rpm(recording) if self._in_orders else None
+
+    def _transform_windows(self, X: NDArray, recordings: list[Recording] | None = None) -> NDArray:
+        if self.scale == "combined":
+            return self._combined(X, recordings)
         X = X.reshape(-1, X.shape[-1])
         if self.scale == "amplitude" and self._segment == X.shape[1]:
             first, *others = segment_amplitudes(X, self._segment, "hann")
@@ -114,21 +151,43 @@ class SpectrumTransformer(CommonRateTransformer):
         if self.scale == "amplitude":
             return np.sqrt(power)
         logs = _log_spectrum(power)
-        if self.scale == "log":
-            return logs - logs.mean(axis=1, keepdims=True)
-        if self.scale == "lines":
-            return logs - _smooth_level(logs)
-        _, envelope = squared_amplitudes(_envelope(X), self._segment)
-        coarse = _pooled(power)
-        parts = {
-            "resonance": _log_spectrum(coarse + np.quantile(coarse, 0.1, axis=1, keepdims=True)),
-            "line": np.log1p(np.exp(logs - uniform_filter1d(logs, 33, axis=1))),
-            "envelope": np.sqrt(envelope[:, : len(self._parts["envelope"])]),
-        }
-        return np.hstack([PART_WEIGHTS[name] * row_shapes(part) for name, part in parts.items()])
+        return logs - (logs.mean(axis=1, keepdims=True) if self.scale == "log" else _smooth(logs))
+
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        return self._transform_windows(self._at_common_rate(X, recordings), recordings)
+
+    def _combined(self, X: NDArray, recordings: list[Recording] | None) -> NDArray:
+        rows = X.reshape(-1, X.shape[-1])
+        _, power = squared_amplitudes(rows, self._segment)
+        logs, coarse = _log_spectrum(power), _pooled(power)
+        resonance = _log_spectrum(coarse + quantile(coarse, 0.1)[:, None])
+        line = np.log1p(np.exp(logs - uniform_filter1d(logs, 33, axis=1)))
+        if recordings and self._in_orders:
+            envelope = ORDER_WEIGHT * row_shapes(
+                order_envelope(X, recordings).reshape(len(rows), -1)
+            )
+        else:
+            envelope = ENVELOPE_WEIGHT * row_shapes(self._envelope(rows))
+        return np.hstack(
+            [RESONANCE_WEIGHT * row_shapes(resonance), LINE_WEIGHT * row_shapes(line), envelope]
+        )
+
+    def _envelope(self, rows: NDArray) -> NDArray:
+        """Return the whole band's envelope spectrum at the lowest bins of a segment."""
+        frequencies, bands = envelope_spectrum(
+            rows, self._segment, max_frequency=self._segment / 16, resolution=1
+        )
+        nearest = np.rint(np.arange(1, len(self._parts["envelope"]) + 1) / frequencies[1])
+        return bands[:, 0].take(nearest.astype(int), axis=1, mode="clip")
 
     def _names(self) -> list[str]:
-        return [f"{name}_{f:.8g}{self._unit}" for name, part in self._parts.items() for f in part]
+        return [
+            f"{name}_{f:.2f}x"
+            if name == "envelope" and self._in_orders
+            else f"{name}_{f:.8g}{self._unit}"
+            for name, frequencies in self._parts.items()
+            for f in frequencies
+        ]
 
 
 def squared_amplitudes(X: NDArray, segment: int, **settings: Any) -> tuple[NDArray, NDArray]:
@@ -143,7 +202,7 @@ def squared_amplitudes(X: NDArray, segment: int, **settings: Any) -> tuple[NDArr
     return frequencies[1:], power[..., 1:]
 
 
-def _smooth_level(logs: NDArray) -> NDArray:
+def _smooth(logs: NDArray) -> NDArray:
     """Smooth log spectra over about a thirtieth of the band: resonances stay, and lines go."""
     width = max(5, logs.shape[1] // 13 | 1)
     return uniform_filter1d(uniform_filter1d(logs, width, axis=1), width, axis=1)
@@ -152,17 +211,6 @@ def _smooth_level(logs: NDArray) -> NDArray:
 def _log_spectrum(power: NDArray) -> NDArray:
     level = power.mean(axis=1, keepdims=True)
     return np.log(power / np.where(level > 0, level, 1) + LOG_FLOOR)
-
-
-def _envelope(rows: NDArray) -> NDArray:
-    """Return the envelope of each row, whitened so that no tone or band rules it."""
-    size = fft.next_fast_len(rows.shape[1], real=True)
-    spectrum = fft.rfft(rows - rows.mean(axis=1, keepdims=True), size)
-    local_power = uniform_filter1d(np.abs(spectrum) ** 2, max(9, size // 32 | 1), axis=1)
-    logs = _log_spectrum(np.abs(local_power))
-    # Half of the broad shape is put back, so that resonances count for more than sensor noise.
-    spectrum *= np.exp(_smooth_level(logs) / 4 - logs / 2)
-    return np.abs(fft.ifft(spectrum, size)[:, : rows.shape[1]])
 
 
 def _pooled(bins: NDArray) -> NDArray:

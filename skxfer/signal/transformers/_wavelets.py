@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.errors import require
 from skxfer._utils.validation import check_count
-from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalFilter
 
 
@@ -64,6 +63,3 @@ class WaveletDenoiser(SignalFilter):
         threshold = noise * (0.3936 + 0.1829 * math.log2(length))
         kept = [detail * (np.abs(detail) > threshold) for detail in details]
         return pywt.waverec([coarse, *kept], self.wavelet)[..., :length]
-
-    def _transform_recording(self, recording: Recording) -> NDArray:
-        return self._transform_windows(recording.channels)

@@ -87,34 +87,35 @@ class CommonRate:
 
     def n_samples(self, recording: Recording) -> int:
         """Return the recording's length at this rate."""
-        return int(len(recording.signal) * self._ratio(recording))
+        up, down = _resampling_factors(self, recording.sampling_rate)
+        return len(recording.signal) * up // down
 
-    def resample(self, recording: Recording) -> NDArray:
-        """Return the channels at this rate, of shape (n_channels, n_samples)."""
-        channels, ratio = recording.channels, self._ratio(recording)
-        if ratio == 1:
-            return channels
+    def resample(self, X: NDArray, sampling_rate: float) -> NDArray:
+        """Bring signals along the last axis from their `sampling_rate` to this one."""
+        up, down = _resampling_factors(self, sampling_rate)
+        if up == down:
+            return X
         from scipy.signal import resample_poly  # slow to import
 
         # Beside signals that were never filtered, the whole band is kept.
-        lowpass = _lowpass(ratio.denominator, 0.9 if self.is_filtered else 1.0)
-        offset = channels.mean(axis=1, keepdims=True)  # on which the filter would ring at the ends
-        resampled = resample_poly(
-            channels - offset, *ratio.as_integer_ratio(), 1, lowpass.astype(channels.dtype)
-        )
-        return resampled[:, : self.n_samples(recording)] + offset
+        lowpass = _lowpass(down, 0.9 if self.is_filtered else 1.0).astype(X.dtype)
+        offset = X.mean(axis=-1, keepdims=True)  # on which the filter would ring at the ends
+        resampled = resample_poly(X - offset, up, down, -1, lowpass)
+        return resampled[..., : X.shape[-1] * up // down] + offset
 
-    def _ratio(self, recording: Recording) -> Fraction:
-        least = self.sampling_rate / (2 * USABLE if self.is_filtered else 1)
-        if SAME_RATE * recording.sampling_rate < least:
-            raise ValueError(
-                f"It is sampled at {recording.sampling_rate:g} Hz, and the earlier recordings "
-                f"need {least:g} Hz. Pass them all in one call, and fit again."
-            )
-        if recording.sampling_rate <= SAME_RATE * self.sampling_rate:
-            return Fraction(1)
-        exact = Fraction(self.sampling_rate / recording.sampling_rate)
-        return exact.limit_denominator(max(2000, int(2 / exact)))
+
+@lru_cache(maxsize=64)
+def _resampling_factors(common: CommonRate, sampling_rate: float) -> tuple[int, int]:
+    least = common.sampling_rate / (2 * USABLE if common.is_filtered else 1)
+    if SAME_RATE * sampling_rate < least:
+        raise ValueError(
+            f"It is sampled at {sampling_rate:g} Hz, and the earlier recordings need "
+            f"{least:g} Hz. Pass them all in one call, and fit again."
+        )
+    if sampling_rate <= SAME_RATE * common.sampling_rate:
+        return 1, 1
+    exact = Fraction(common.sampling_rate / sampling_rate)
+    return exact.limit_denominator(max(2000, int(2 / exact))).as_integer_ratio()
 
 
 @lru_cache(maxsize=8)
@@ -135,20 +136,24 @@ class ChannelLayout:
     @classmethod
     def of(cls, recordings: Sequence[Recording]) -> Self:
         """Take the channels of the recording with the fewest, each in its first stated unit."""
+        if len(layouts := {(r.channel_names, r.units) for r in recordings}) == 1:
+            return cls(*layouts.pop())
         model = min(recordings, key=lambda r: (len(r.channels), r.channel_names is None))
         layout = cls(model.channel_names, model.units)
         units = map_recordings(lambda r: [r.units[i] for i in layout._places(r)], recordings)
-        first = [next(filter(None, stated), None) for stated in zip(*units, strict=True)]
+        first = tuple(next(filter(None, stated), None) for stated in zip(*units, strict=True))
         return cls(model.channel_names, first)
 
     def select(self, recording: Recording) -> Recording:
         """Return the recording with just these channels, in their order and their units."""
+        if recording.channel_names == self.names and recording.units == self.units:
+            return recording
         places = self._places(recording)
         units, gains = [recording.units[place] for place in places], np.ones(len(places))
-        for index, (own, wanted) in enumerate(zip(units, self.units, strict=True)):
+        for index, (unit, wanted) in enumerate(zip(units, self.units, strict=True)):
             # An acceleration and a velocity are different sensors, and stay as they are.
-            if own and wanted and QUANTITIES[own] == QUANTITIES[wanted]:
-                gains[index] = IN_MILLIMETRES[own] / IN_MILLIMETRES[wanted]
+            if unit and wanted and QUANTITIES[unit] == QUANTITIES[wanted]:
+                gains[index] = IN_MILLIMETRES[unit] / IN_MILLIMETRES[wanted]
                 units[index] = wanted
         if places == list(range(len(recording.channels))) and np.all(gains == 1):
             return recording
@@ -156,8 +161,8 @@ class ChannelLayout:
         return replace(recording, signal=signal, unit=units, channel_names=self.names)
 
     def _places(self, recording: Recording) -> list[int]:
-        own, count = recording.channel_names, len(recording.channels)
-        found = match_channels(self.names, len(self.units), own, count)
+        names, count = recording.channel_names, len(recording.channels)
+        found = match_channels(self.names, len(self.units), names, count)
         if not found:
             raise ValueError(
                 f"It has {count} channel(s) where others have {len(self.units)}. Give all "
@@ -165,7 +170,7 @@ class ChannelLayout:
             )
         if missing := [name for i, name in enumerate(self.names or ()) if i not in found]:
             raise ValueError(
-                f"It lacks the channels {missing}, and has {list(own or ())}. Give the same "
+                f"It lacks the channels {missing}, and has {list(names or ())}. Give the same "
                 "channel_names to all recordings, or none to match them by position."
             )
         return list(found.values())
