@@ -7,9 +7,11 @@ from functools import wraps
 from inspect import signature
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import get_scorer, pairwise_distances_argmin_min
+from scipy.spatial.distance import cdist
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -23,6 +25,7 @@ from skxfer.model_selection._representation import represent
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
 # tell right labels from the same clusters under other names.
 MOVED_SHARE = 0.5
+REMEMBERED_FOLDS = 10
 NO_TARGET = (
     "The scorer finds no target rows. In a search, pass cv=TransductiveSplit() or DomainKFold(): "
     "other folds can miss the target, and do if None marks it. Label target rows -1 in y, because "
@@ -110,6 +113,7 @@ class CSMScorer(_RequestsMetadata):
         check_count("max_samples", self.max_samples, least=2)
         # A generator would give each candidate other rows.
         check_count("random_state", self.random_state, least=0)
+        self._folds: dict[str, list[NDArray]] = {}
 
     def __call__(
         self,
@@ -159,11 +163,20 @@ class CSMScorer(_RequestsMetadata):
         kept = kept[balanced_head(codes[kept], self.max_samples)]
         source, labels, codes = source[kept], labels[kept], codes[kept]
         target = rng.permutation(target)[: self.max_samples]
-        rows = represent(self.representation, take(X, np.r_[source, target]), labels)
+        rows = self._represent(take(X, np.r_[source, target]), labels)
         predicted = self._predict(*_last_step(estimator, take(X, target)), classes)
         distances = _residual_distances(rows[0], codes, rows[1], predicted)
         weights = None if sample_weight is None else np.asarray(sample_weight)[target]
         return -float(np.average(self._losses(distances, codes, predicted), weights=weights))
+
+    def _represent(self, X: Any, labels: NDArray) -> list[NDArray]:
+        """Remember the last folds, whose spectra would otherwise cost as much as each fit."""
+        if not isinstance(self.representation, str):
+            return represent(self.representation, X, labels)
+        key = joblib.hash((self.representation, X, labels), "sha1")
+        rows = self._folds.get(key) or represent(self.representation, X, labels)
+        self._folds = dict(list((self._folds | {key: rows}).items())[-REMEMBERED_FOLDS:])
+        return rows
 
     def _predict(self, classifier: Any, X: Any, classes: NDArray) -> NDArray[np.intp]:
         """Return the place in `classes` of each sample's prediction, or the next for any other."""
@@ -345,5 +358,5 @@ def _residual_distances(
         shape, start = (largest, means.mean(axis=0)) if is_new else (code, means[code])
         end = start + MOVED_SHARE * (target[rows].mean(axis=0) - start)
         moved = source[codes == shape] - means[shape] + end
-        distances[rows] = pairwise_distances_argmin_min(target[rows], moved)[1]
+        distances[rows] = cdist(target[rows], moved).min(axis=1)
     return distances / (distances + width)

@@ -249,6 +249,13 @@ def test_features_that_tell_nothing_lose(windows, scorer):
     assert search.best_estimator_.score(X[y == "-1"], truth) == 1
 
 
+def test_a_scorer_that_is_used_again_gives_what_a_new_one_does(blobs):
+    X, y = stack_domains(*blobs()[:3])
+    used, candidate = CSMScorer(), DummyClassifier().fit(X[:120], y[:120])
+    for rows, labels in (X, y), (X**2, y), (X, np.minimum(y, 2)), (X, y):
+        assert used(candidate, rows, labels) == CSMScorer()(candidate, rows, labels)
+
+
 def test_an_adapting_step_is_not_judged_in_its_own_embedding(blobs):
     X_s, y_s, X_t, _ = blobs(shift=0.2)
     X, y = stack_domains(X_s, y_s, X_t)
