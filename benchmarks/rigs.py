@@ -9,7 +9,6 @@ from functools import cache
 from itertools import permutations
 
 import numpy as np
-from scipy.signal import lfilter
 from sklearn.preprocessing import scale
 from tasks import RIGS, Domain, Task, cwru, data_folder, hit, real_tasks, uestc
 
@@ -51,9 +50,9 @@ def machines():
     found = deepcopy(listed("rigs"))
     for load in (0, 2):
         for sensor, bearing in (("DE", "6205"), ("FE", "6203")):
-            own = load_cwru(data_folder() / "cwru", load=load, size=7, sensor=sensor)
+            loaded = load_cwru(data_folder() / "cwru", load=load, size=7, sensor=sensor)
             found["cwru", f"cwru-{sensor}"][str(load)] += [
-                replace(r, fault_orders=BEARINGS[bearing]) for r in own if r.label == "normal"
+                replace(r, fault_orders=BEARINGS[bearing]) for r in loaded if r.label == "normal"
             ]
     for rpm in (600, 1200):
         found["hit", "hit"][rpm] = load_hit(data_folder() / "hit", rpm=rpm)
@@ -65,7 +64,9 @@ def machines():
 def domains(rig: str, labels: tuple[str, ...], channel: int = 0) -> list[Domain]:
     """Return one channel of a rig's recordings with these labels, by operating condition."""
     every = machines() | listed("more_rigs")
-    groups = [g for (name, _), own in every.items() if name == rig for g in own.values()]
+    groups = [
+        g for (name, _), conditions in every.items() if name == rig for g in conditions.values()
+    ]
     return [
         [
             Recording(r.channels[channel], r.sampling_rate, label=r.label)
@@ -123,30 +124,6 @@ def bearing_segments() -> dict[str, Domain]:
     return found
 
 
-def disturbed(recording, rng):
-    """Return it in white noise of its own power, and with five random knocks a second."""
-    rows, rate = recording.channels, recording.sampling_rate
-    strikes = rng.normal(size=rows.shape[1]) * (rng.random(rows.shape[1]) < 5 / rate)
-    pole = np.exp((-500 + 2j * np.pi * rng.uniform(1000, 4000)) / rate)
-    knocks = lfilter([1], np.poly([pole, pole.conjugate()]).real, strikes)
-    knocked = rows + np.outer(rows.std(axis=1), knocks / (knocks.std() or 1))
-    noisy = add_noise(rows, 0, random_state=rng.integers(2**31))
-    return [replace(recording, signal=signal.T) for signal in (noisy, knocked)]
-
-
-def with_impacts(recording, rng):
-    """Return it with regular impacts of half its power, at a random order from 1.5 to 12."""
-    rows, rate = recording.channels, recording.sampling_rate
-    period = 60 * rate / recording.rpm / rng.uniform(1.5, 12)
-    places = np.cumsum(rng.normal(period, period / 200, int(rows.shape[1] / period))).astype(int)
-    strikes = np.bincount(places, minlength=rows.shape[1])[: rows.shape[1]]
-    pole = np.exp((-1000 + 2j * np.pi * rng.uniform(1000, 4000)) / rate)
-    ring = lfilter([1, 0, -1], np.poly([pole, pole.conjugate()]).real, strikes)
-    return replace(
-        recording, signal=(rows + np.outer(rows.std(axis=1), ring / ring.std()) / 2**0.5).T
-    )
-
-
 def window_features(task: Task, rng: np.random.Generator) -> tuple[dict, np.ndarray, np.ndarray]:
     """Return four kinds of features of a task's windows, their classes, and which are the target's.
 
@@ -156,7 +133,7 @@ def window_features(task: Task, rng: np.random.Generator) -> tuple[dict, np.ndar
     windows = make_windows([*source, *target], 1024)
     count = min(24, 400 // max(len(source), len(target)))
     owners = [np.flatnonzero(windows.recording == i) for i in np.unique(windows.recording)]
-    rows = np.concatenate([rng.permutation(own)[:count] for own in owners])
+    rows = np.concatenate([rng.permutation(indices)[:count] for indices in owners])
     X = np.asarray(windows.X)[rows]
     noisy = add_noise(X, -4, random_state=rng.integers(2**31))
     features = {

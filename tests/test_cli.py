@@ -65,19 +65,22 @@ def test_a_fleet_goes_from_files_to_the_right_order_and_onsets(tmp_path, monkeyp
         23: ("unbalance", 9),
         38: ("outer", 4),
         4: ("inner", 8),
-        11: ("misalignment", 11),
         30: ("ball", 12),
+        11: ("misalignment", 12),
     }
     save(simulate_fleet(40, 12, faults=faults, duration=0.6))
     assert main(["diagnose", "plant.csv", *PLANT[2:], "--json", "o.json"]) == 0
     result, out = json.loads(Path("o.json").read_text()), capsys.readouterr().out
     machines = result["machines"]
-    assert [(int(m["name"][-2:]), m["label"], m["since"], m["trend"]) for m in machines[:4]] == [
+    assert [(int(m["name"][-2:]), m["label"], m["since"], m["trend"]) for m in machines[:3]] == [
         (number, fault, f"2024-{month:02}-01 00:00:00", "rising")
-        for number, (fault, month) in list(faults.items())[:4]
+        for number, (fault, month) in list(faults.items())[:3]
     ]
-    assert [machines[4][key] for key in ("name", "label")] == ["motor-30", "ball"]
-    assert machines[4]["since"].startswith("2024-12")
+    assert [(m["name"], m["label"], m["status"]) for m in machines[3:5]] == [
+        ("motor-30", "ball", "alarm"),
+        ("fan-11", "unknown", "warning"),
+    ]
+    faults[11] = "unknown", 12
     assert len(result["recordings"]) == 480
     for r in result["recordings"]:
         fault, onset = faults.get(int(r["machine"][-2:]), (None, 13))
@@ -85,7 +88,7 @@ def test_a_fleet_goes_from_files_to_the_right_order_and_onsets(tmp_path, monkeyp
         assert r["label"] == ("normal" if is_healthy else fault), r["name"]
         assert r["zone"] in "AB" or not is_healthy
     assert re.findall(r"(?m)^\w+-\d\d", out) == [m["name"] for m in machines]
-    assert "40 machines: 5 in alarm, 35 healthy." in out
+    assert "40 machines: 4 in alarm, 1 with a warning, 35 healthy." in out
 
 
 def test_unreadable_files_are_listed_and_the_rest_judged(plant, capsys):
@@ -126,7 +129,7 @@ def test_an_error_in_measuring_one_file_does_not_end_the_run(plant, monkeypatch,
             raise OverflowError("too large")
         return skxfer.signal.measure_each(recordings)
 
-    monkeypatch.setattr("skxfer.diagnosis._record.measure_each", measure_each)
+    monkeypatch.setattr("skxfer.diagnosis._measured.measure_each", measure_each)
     assert main([*PLANT, "--fail-on-fault"]) == 4
     out, err = capsys.readouterr()
     assert "2 machines: 1 not judged, 1 healthy. 1 file could not be read." in out
@@ -139,6 +142,15 @@ def test_only_a_present_fault_fails_and_only_if_asked(plant):
     assert main([*PLANT, "--fail-on-fault"]) == 0
     Path("plant/fan-02/2024-05-01.npy").rename("plant/fan-02/undated.npy")
     assert main([*PLANT, "--fail-on-fault"]) == 3
+
+
+def test_a_warning_gives_status_4(plant, capsys):
+    Path("plant/fan-02/2024-04-01.npy").rename("plant/fan-02/2024-06-01.npy")
+    signal = np.load(path := "plant/fan-02/2024-06-01.npy")
+    hum = 0.5 * signal.std() * np.sin(2 * np.pi * 120 * np.arange(len(signal)) / 12_000)
+    np.save(path, signal + hum[:, None])
+    assert [main(PLANT), main([*PLANT, "--fail-on-fault"])] == [0, 4]
+    assert "2 machines: 1 with a warning, 1 healthy." in capsys.readouterr().out
 
 
 def test_a_folder_named_ok_is_a_baseline_and_that_is_said(plant, capsys):

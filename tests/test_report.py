@@ -129,7 +129,7 @@ def test_recordings_that_lack_something_are_drawn():
     ]
     result = diagnose([], lacking)
     page = to_html(result)
-    assert "3 recordings: 1 in alarm, 2 not judged." in page
+    assert "3 recordings: 1 with a warning, 2 not judged." in page
     assert page.count("<figcaption>Waveform") == 3
     assert "NaN" not in to_json(result)
 
@@ -175,8 +175,8 @@ def test_a_state_is_shown_and_not_only_its_recordings_verdict(plant, no_pictures
         verdicts = [replace(plant.machines[-1].present, **changes)]
         return words(write(replace(plant, recordings=verdicts)))
 
-    assert "normal (warning)" in said(zone="C")
-    assert "1 healthy (1 of them with a warning for zone C)" in said(zone="C")
+    assert "normal (warning)" in said(zone="C", status="warning")
+    assert "1 machine: 1 with a warning" in said(zone="C", status="warning")
     assert "warning)" not in said(zone="B")
     assert re.search(
         r"-0\d (<\w+> )?rub .*1 in alarm|1 in alarm.*-0\d rub ", said(given_label="rub")

@@ -7,7 +7,7 @@ from typing import Any
 
 from skxfer._utils.errors import require
 from skxfer.cli._input import Target, read_source
-from skxfer.cli._output import FAILED, FAULT, UNJUDGED, check_outputs, complain, write_whole
+from skxfer.cli._output import ALARM, FAILED, NOT_CLEARED, check_outputs, complain, write_whole
 from skxfer.datasets import load_cwru, simulate_domain, simulate_fleet
 from skxfer.diagnosis import diagnose, rank_sources
 from skxfer.report import to_csv, to_html, to_json, to_text
@@ -38,9 +38,9 @@ def run(options: Namespace) -> int:
     machines = outcome.result.machines if given.get("fail_on_fault") else []
     statuses = {machine.status for machine in machines}
     if "alarm" in statuses:
-        return FAULT
-    if "unjudged" in statuses:
-        return UNJUDGED
+        return ALARM
+    if statuses - {"healthy"}:
+        return NOT_CLEARED
     return FAILED if outcome.unreadable else 0
 
 

@@ -13,11 +13,11 @@ from joblib import cpu_count
 
 from skxfer.cli._output import ProgressBar
 from skxfer.datasets import iter_dataset
+from skxfer.diagnosis._labels import HEALTHY, SYNONYMS
 from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
 from skxfer.signal import Recording
 
 MANY_FILES = 1000  # from which processes make up for their start
-HEALTHY_WORDS = ("ok", "good", "baseline")  # a folder so named is no machine
 READING_THREADS = 4  # more would wait for the interpreter, and each holds a waveform
 
 
@@ -49,7 +49,7 @@ class Target:
         self.channel = self.facts["channel"]
         self.machine = options.target_machine or options.machine
         self.labels = {str(recording.label) for source in sources for recording in source}
-        self.labels |= {vars(options).get("healthy", "normal"), *HEALTHY_WORDS, *options.label}
+        self.labels |= {vars(options).get("healthy", HEALTHY), *SYNONYMS, *options.label}
         self.errors: list[tuple[str, Exception]] = []
 
     @property
@@ -91,13 +91,13 @@ def _facts(options: Namespace, prefix: str = "") -> dict[str, Any]:
     """Return the readers' arguments for one side."""
 
     def fact(name: str) -> Any:
-        own = getattr(options, prefix + name)
-        return getattr(options, name) if own is None else own
+        of_side = getattr(options, prefix + name)
+        return getattr(options, name) if of_side is None else of_side
 
     bearings = options.bearings and read_bearings(options.bearings)
     # A side's own speed channel, of either kind, replaces the one for both sides.
     kinds = ("speed_channel", "tachometer_channel")
-    has_own = any(getattr(options, prefix + kind) is not None for kind in kinds)
+    is_set = any(getattr(options, prefix + kind) is not None for kind in kinds)
     bearing, forcing = fact("bearing"), fact("forcing_orders")
     return {
         "sampling_rate": fact("rate"),
@@ -105,7 +105,7 @@ def _facts(options: Namespace, prefix: str = "") -> dict[str, Any]:
         "rpm": fact("rpm"),
         "fault_orders": None if bearing is None else parse_bearing("|".join(bearing), bearings),
         "forcing_orders": None if forcing is None else parse_forcing_orders(";".join(forcing)),
-        **{kind: getattr(options, prefix * has_own + kind) for kind in kinds},
+        **{kind: getattr(options, prefix * is_set + kind) for kind in kinds},
         "pulses_per_revolution": fact("pulses"),
         "unit": fact("unit"),
         "iso_group": options.iso_group,

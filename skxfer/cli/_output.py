@@ -13,7 +13,7 @@ from skxfer._utils.console import printable
 from skxfer._utils.errors import located
 from skxfer._utils.seal import is_intact_result
 
-FAILED, FAULT, UNJUDGED = 1, 3, 4  # exit statuses; argparse takes 2
+FAILED, ALARM, NOT_CLEARED = 1, 3, 4  # exit statuses; argparse takes 2
 TERMINAL_SECONDS, LOG_SECONDS = (1.0, 0.2), (5.0, 5.0)  # before a bar shows, and between updates
 
 

@@ -77,7 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
     diagnose.add_argument(
         "--fail-on-fault",
         action="store_true",
-        help="exit with status 3 if a machine is in alarm, and else 4 if one could not be judged",
+        help="exit with 3 if a machine is in alarm, and else 4 if one has a warning or is unjudged",
     )
 
     rank = add("rank", "Order sources by how well they should transfer to the target.", _SIDES)

@@ -1,11 +1,9 @@
 """The two questions, from recordings: what is wrong, and will this source transfer?"""
 
-from skxfer.diagnosis._diagnose import diagnose
+from skxfer.diagnosis._diagnose import diagnose, rank_sources
 from skxfer.diagnosis._diagnoser import Diagnoser
-from skxfer.diagnosis._diagnosis import Diagnosis
 from skxfer.diagnosis._fleet import MachineState
-from skxfer.diagnosis._ranking import Ranking, rank_sources
-from skxfer.diagnosis._transfer import Transfer
+from skxfer.diagnosis._results import Diagnosis, Ranking, Transfer
 from skxfer.diagnosis._verdict import Finding, Verdict
 
 __all__ = [

@@ -1,9 +1,9 @@
 """The estimator whose sample is a recording."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,33 +13,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.diagnosis._baseline import MAX_SEGMENTS, Baselines
+from skxfer.diagnosis import _labels
+from skxfer.diagnosis._change import MAX_SEGMENTS, Baselines
 from skxfer.diagnosis._decision import Decision
-from skxfer.diagnosis._diagnosis import Diagnosis
-from skxfer.diagnosis._evidence import SegmentEvidence
-from skxfer.diagnosis._judgement import Judgement
-from skxfer.diagnosis._labels import HEALTHY, as_array, in_order, is_number, same_label
-from skxfer.diagnosis._likeness import Likeness
+from skxfer.diagnosis._likeness import Likeness, Resemblance
+from skxfer.diagnosis._measured import Measured, check_times, measure_all
 from skxfer.diagnosis._orders import find_impacts
-from skxfer.diagnosis._record import Record, as_records, check_times
-from skxfer.diagnosis._training import (
-    TARGET,
-    as_health,
-    objection,
-    read_labels,
-    relabelled,
-    split_roles,
-)
-from skxfer.diagnosis._transfer import measure_transfer
-from skxfer.signal import Evidence, FingerprintTransformer
-
-
-class SourceModel(NamedTuple):
-    """What is learnt from one source. `healthy` is the evidence in its healthy segments."""
-
-    likeness: Likeness
-    decision: Decision
-    healthy: list[Evidence]
+from skxfer.diagnosis._results import Diagnosis, Transfer
+from skxfer.diagnosis._verdict import FAULTS, Verdict
+from skxfer.metrics import diversity_shift, hybrid_transferability
+from skxfer.signal import FingerprintTransformer, Measurement
 
 
 class Diagnoser(ClassifierMixin, BaseEstimator):
@@ -53,7 +36,8 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
     ----------
     classifier : classifier, default=None
         The last step of the likeness. None is an :class:`~skxfer.MKJDAClassifier`, of which a copy
-        is adapted to each point. Any other classifier learns from the source alone.
+        is adapted to each point. Any other classifier learns from the source alone. To tune it,
+        pass one explicitly, so that its parameters have names.
     healthy_label : str, int or Enum, default="normal"
         The healthy class, in any case. The default also stands for ``"healthy"``, ``"ok"``,
         ``"good"`` and ``"baseline"``.
@@ -96,7 +80,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         classifier: Any = None,
-        healthy_label: Hashable = HEALTHY,
+        healthy_label: Hashable = _labels.HEALTHY,
         *,
         features: Any = None,
         n_jobs: int | None = None,
@@ -128,39 +112,35 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
             raise ValueError(f"classifier must be a classifier; got {self.classifier!r}.")
         if not (self.features is None or hasattr(self.features, "transform")):
             raise ValueError(f"features must be a transformer; got {self.features!r}.")
-        records = relabelled(self._measured(X), y)
+        recordings = _labels.relabelled(self._measured(X), y)
         # Anchors that name no machine are of the target's, and so are later recordings.
-        machines = {r.machine for r in records if r.in_target} - {None}
+        machines = {r.machine for r in recordings if r.in_target} - {None}
         self._unnamed = None
-        if any(r.is_anchor for r in records):
-            self._unnamed = machines.pop() if len(machines) == 1 else TARGET
-        records = [self._placed(r) if r.in_target else r for r in records]
-        check_times(records)
-        records, healthy, self.notes_ = read_labels(records, self.healthy_label)
-        self.healthy_label_ = healthy
-        objections = [objection(record, healthy) for record in records]
-        self.notes_ += [
-            f"{records[i].name or f'Recording {i}'} was left out of the fit: {text}."
-            for i, text in enumerate(objections)
-            if text
-        ]
-        records = [r for r, text in zip(records, objections, strict=True) if not text]
-
-        by_place = defaultdict(list)
-        for record in records:
-            if record.machine is not None:
-                by_place[record.place].append(record)
-        self._baselines = {place: Baselines(own, healthy) for place, own in by_place.items()}
-        labels = in_order({record.label for record in records} - {None})
+        if any(r.is_anchor for r in recordings):
+            self._unnamed = machines.pop() if len(machines) == 1 else "target"
+        recordings = [self._placed(r) if r.in_target else r for r in recordings]
+        check_times(recordings)
+        recordings, healthy, self.notes_ = _labels.read_labels(recordings, self.healthy_label)
+        self.healthy_label_, kept, by_place = healthy, [], defaultdict(list)
+        for i, r in enumerate(recordings):
+            if text := self._objection(r):
+                self.notes_.append(f"{r.name or f'Recording {i}'} was left out of the fit: {text}.")
+                continue
+            kept.append(r)
+            if r.machine is not None:
+                by_place[r.place].append(r)
+        self._baselines = {place: Baselines(some, healthy) for place, some in by_place.items()}
+        labels = _labels.in_order({r.label for r in kept} - {None})
         with config_context(transform_output="default"):
             self._models = {
                 machine: self._fit_source(source, target, labels)
-                for machine, (source, target) in split_roles(records, healthy).items()
+                for machine, (source, target) in _labels.split_roles(kept, healthy).items()
             }
         self.likeness_: dict[Hashable, Any] = {}
-        for model in reversed(self._models.values()):
-            self.likeness_.update(model.likeness.pipelines())
-        self.classes_ = as_array(labels if len(labels) > 1 else self._models[None].decision.labels)
+        for likeness, _ in reversed(self._models.values()):
+            self.likeness_.update(likeness.pipelines())
+        self._all_labels = self._models[None][1].labels
+        self.classes_ = _labels.as_array(labels if len(labels) > 1 else self._all_labels)
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -169,26 +149,24 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         It may be none of `classes_`: a fault that only the evidence names, or ``"unknown"``. Among
         classes that are numbers, such a label is -1.
         """
-        labels = [judgement.label for judgement in self._judge(X)]
-        if all(map(is_number, self.classes_)):
-            labels = [label if is_number(label) else -1 for label in labels]
-        return as_array(labels)
+        labels = [verdict.label for verdict in self._judge(self._measured(X))[0]]
+        if all(map(_labels.is_number, self.classes_)):
+            labels = [label if _labels.is_number(label) else -1 for label in labels]
+        return _labels.as_array(labels)
 
     def predict_proba(self, X: Any) -> NDArray:
         """Return the probability of each of `classes_` for each recording.
 
         That of any other label, which says nothing between the classes, is shared out evenly.
         """
-        judgements = self._judge(X)
-        labels = self._models[None].decision.labels
-        probas = np.reshape([own.proba for own in judgements], (-1, len(labels)))
-        probas = probas[:, [labels.index(label) for label in self.classes_]]
+        probas = self._judge(self._measured(X))[1]
+        probas = probas[:, [self._all_labels.index(label) for label in self.classes_]]
         return probas + (1 - probas.sum(axis=1, keepdims=True)).clip(0) / probas.shape[1]
 
     def transform(self, X: Any) -> NDArray:
         """Return the features on which recordings are likened, as a mean over their segments."""
         check_is_fitted(self, "classes_")
-        likeness = self._models[None].likeness
+        likeness = self._models[None][0]
         if not likeness.sources:
             raise ValueError("A Diagnoser has features only if it was fitted on two classes.")
         with config_context(transform_output="default"):
@@ -207,91 +185,119 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         Diagnosis
             A verdict for each recording, and the state of each machine.
         """
-        judgements, healthy = self._judge(X), self.healthy_label_
-        verdicts = [
-            own.verdict(
-                own.record.name or f"recording {i}",
-                is_anchor=own.record.is_anchor and not objection(own.record, healthy),
-            )
-            for i, own in enumerate(judgements)
-        ]
-        transfer = None
+        recordings = self._measured(X)
+        verdicts, _, likes = self._judge(recordings)
+        transfer, notes = None, list(self.notes_)
         if self.likeness_:
-            groups = self._by_model([own.record for own in judgements])
-            shifts = [own for model, group in groups for own in model.likeness.shifts(group)]
-            transfer = measure_transfer(judgements, shifts)
-        notes = list(self.notes_)
-        if count := sum(not own.record.segments[0].evidence.bearings for own in judgements):
+            groups = self._by_model([self._placed(r) for r in recordings])
+            shifts = [shift for likeness, _, group in groups for shift in likeness.shifts(group)]
+            classes = {c for likeness, *_ in groups for c in likeness.classes}
+            codes = {label: code for code, label in enumerate(classes)}
+            novel = {segment for segment, like in likes.items() if like.is_novel}
+            judged = (v for v in verdicts if v.status != "unjudged" or v.measurement in novel)
+            found = [codes.get(v.label, -1) for v in judged]
+            dsm = diversity_shift(list(codes.values()), found) if found and shifts else 0.0
+            alike = [[likes[s] for s in r.running if s in likes] for r in recordings]
+            transfer = measure_transfer(shifts, [some for some in alike if some], dsm)
+        if count := sum(not v.measurement.evidence.bearings for v in verdicts):
             notes.append(
-                f"{count} of {len(judgements)} recordings have no fault orders, so no part of "
+                f"{count} of {len(verdicts)} recordings have no fault orders, so no part of "
                 "their bearing can be named from its impacts."
             )
-        if count := sum(
-            bool(v.iso_class and not v.zone and v.status == "healthy") for v in verdicts
-        ):
+        if count := sum(bool(v.iso_class) and not any(v.units) for v in verdicts if v.rpm):
             notes.append(f"{count} recordings have an ISO group but no unit, and so no zone.")
         return Diagnosis(verdicts, transfer, notes, self)
 
     def score(self, X: Any, y: ArrayLike | None = None) -> float:
         """Return the share of the labelled recordings that get their label."""
         check_is_fitted(self, "classes_")
-        records = [r for r in relabelled(self._measured(X), y) if r.label is not None]
-        if not records:
+        labelled = [r for r in _labels.relabelled(self._measured(X), y) if r.label is not None]
+        if not labelled:
             raise ValueError("No recording has a label to score. For a target, use HTMScorer.")
-        judgements = self._judge(records)
-        return float(
-            np.mean([same_label(j.record.label, [j.label]) == j.label for j in judgements])
-        )
+        pairs = [(v.given_label, v.label) for v in self._judge(labelled)[0]]
+        return float(np.mean([_labels.same_label(given, [said]) == said for given, said in pairs]))
 
-    def _measured(self, X: Any) -> list[Record]:
+    def _measured(self, X: Any) -> list[Measured]:
         keep = not isinstance(self.features, FingerprintTransformer | None)
-        return as_records("X", X, self.n_jobs, keep=keep)
+        return measure_all("X", X, self.n_jobs, keep=keep)
 
-    def _placed(self, record: Record) -> Record:
-        is_unnamed = record.machine is None and self._unnamed is not None
-        return replace(record, machine=self._unnamed) if is_unnamed else record
+    def _placed(self, r: Measured) -> Measured:
+        is_unnamed = r.machine is None and self._unnamed is not None
+        return replace(r, machine=self._unnamed) if is_unnamed else r
+
+    def _objection(self, r: Measured) -> str | None:
+        """Say why a labelled recording must be left out of the fit, if it must."""
+        if r.label is not None and not r.running:
+            return r.silence(r.segments[0])
+        for segment in r.running if r.label == self.healthy_label_ else ():
+            for found in find_impacts(r, segment, ()):
+                if found.part in FAULTS and found.probability > 0.99:
+                    return f"it is labelled {r.label!r} but strikes at the {found.part} order"
+        return None
 
     def _fit_source(
-        self, source: list[Record], target: list[Record], labels: list[Hashable]
-    ) -> SourceModel:
+        self, source: list[Measured], target: list[Measured], labels: list[Hashable]
+    ) -> tuple[Likeness, Decision]:
         """Learn which findings each class of a source shows, and adapt its likeness to a target."""
         usual = [s.evidence for r in source if r.label == self.healthy_label_ for s in r.running]
         usual = usual[:: 1 + len(usual) // MAX_SEGMENTS]
-        seen: dict[Hashable, list] = {label: [] for label in in_order({r.label for r in source})}
-        for record in source:
-            seen[record.label] += [find_impacts(record, own, usual) for own in record.running]
+        seen: dict[Hashable, list] = {c: [] for c in _labels.in_order({r.label for r in source})}
+        for r in source:
+            seen[r.label] += [find_impacts(r, segment, usual) for segment in r.running]
         features = FingerprintTransformer() if self.features is None else self.features
         classifier = MKJDAClassifier() if self.classifier is None else self.classifier
         likeness = Likeness(source, list(seen), (features, classifier))
         likeness.adapt([r for r in target if r.label is None or r.label in seen])
-        return SourceModel(likeness, Decision(seen, self.healthy_label_, labels), usual)
+        return likeness, Decision(seen, usual, self.healthy_label_, labels)
 
-    def _by_model(self, records: list[Record]) -> list[tuple[SourceModel, list[Record]]]:
+    def _by_model(self, recordings: list[Measured]) -> list[tuple[Likeness, Decision, list]]:
         groups = defaultdict(list)
-        for record in records:
-            groups[record.machine if record.machine in self._models else None].append(record)
-        return [(self._models[machine], group) for machine, group in groups.items()]
+        for r in recordings:
+            groups[r.machine if r.machine in self._models else None].append(r)
+        return [(*self._models[machine], group) for machine, group in groups.items()]
 
-    def _judge(self, X: Any) -> list[Judgement]:
+    def _judge(
+        self, given: list[Measured]
+    ) -> tuple[list[Verdict], NDArray, dict[Measurement, Resemblance]]:
+        """Return the verdicts, the probability of every label, and each segment's likeness."""
         check_is_fitted(self, "classes_")
-        records = [self._placed(as_health(r, self.healthy_label_)) for r in self._measured(X)]
-        check_times(records)
-        judged = {}
-        for model, group in self._by_model(records):
-            with config_context(transform_output="default"):
-                likes = model.likeness.compare(group)
-            for record in group:
-                baselines = self._baselines.get(record.place)
-                baseline = baselines.at(record.time) if baselines else None
-                evidence = [
-                    SegmentEvidence.of(record, segment, baseline, likes.get(segment), model.healthy)
-                    for segment in record.segments
-                ]
-                judged[record] = Judgement(record, model.decision, evidence)
-        return [judged[record] for record in records]
+        recordings = [self._placed(_labels.as_health(r, self.healthy_label_)) for r in given]
+        check_times(recordings)
+        likes, verdicts, probas = {}, [], np.empty((len(given), len(self._all_labels)))
+        with config_context(transform_output="default"):
+            for likeness, _, group in self._by_model(recordings):
+                likes.update(likeness.compare(group))
+        for i, r in enumerate(recordings):
+            _, decision = self._models.get(r.machine, self._models[None])
+            baseline = self._baselines[r.place].at(r.time) if r.place in self._baselines else None
+            is_believed = not (r.is_anchor and self._objection(r))
+            verdict, probas[i] = decision.judge(
+                r if is_believed else replace(r, in_target=False), baseline, likes
+            )
+            verdicts.append(verdict if r.name else replace(verdict, name=f"recording {i}"))
+        return verdicts, probas, likes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.target_tags.required = False
         return tags
+
+
+def measure_transfer(
+    shifts: Sequence[NDArray], likes: Sequence[Sequence[Resemblance]], dsm: float
+) -> Transfer:
+    """Sum up the correlation shifts and the likeness of each recording that could be likened."""
+    csm, error, changed, trust = 1.0, 0.0, 0.0, 0.0
+    if shifts:
+        csm = float(np.mean([shift.mean() for shift in shifts]))
+        error = float(np.sqrt(sum(shift.var() / len(shift) for shift in shifts))) / len(shifts)
+        rows = [
+            [(x.proba.argmax() != x.unadapted.argmax(), x.trust) for x in some] for some in likes
+        ]
+        changed, trust = np.mean(
+            [np.mean(of_recording, axis=0) for of_recording in rows], 0
+        ).tolist()
+    bounds = np.clip(csm + error * np.array([0, -1.96, 1.96]), 0, 1).tolist()
+    htm, low, high = (hybrid_transferability(bound, dsm) for bound in bounds)
+    return Transfer("source", csm, dsm, htm, low, high, changed, trust)

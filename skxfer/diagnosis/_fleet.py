@@ -1,7 +1,7 @@
 """Each machine's state over time, and which to look at first.
 
 A machine is healthy only if the latest recording of each of its points was judged, on every channel
-that its baseline has, and shows nothing. Otherwise it is in alarm or unjudged.
+that its baseline has, and shows nothing. Otherwise it has a more urgent status.
 """
 
 from collections import defaultdict
@@ -13,12 +13,11 @@ from itertools import takewhile
 import numpy as np
 
 from skxfer.diagnosis._labels import UNKNOWN
-from skxfer.diagnosis._verdict import Verdict
+from skxfer.diagnosis._verdict import STATUSES, Verdict
 
 MONTH = 30 * 86_400  # seconds
 TREND_POINTS = 4, 50  # the fewest and the most recordings
 STEADY = 2.0  # dB over those recordings
-_URGENCY = {"alarm": 0, "unjudged": 1, "healthy": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,8 @@ class MachineState:
     label, status, severity, reason
         Those of `present`. A latest recording that is labelled as a fault is an alarm.
     since : datetime or None
-        The time of the first of the point's present run of alarms.
+        The time of the first of the point's present run of alarms. Only a surely healthy recording
+        ends a run.
     trend : {"rising", "steady", "falling"} or None
         Of the severity over that run and the recording before it, or over the last four. None
         without two times.
@@ -74,22 +74,20 @@ def machine_states(verdicts: Sequence[Verdict], healthy: Hashable) -> list[Machi
     for verdict in verdicts:
         by_place[verdict.machine, verdict.point].append(verdict)
     machines = defaultdict(list)
-    for state in _with_overdue([_point_state(own, healthy) for own in by_place.values()]):
+    for state in _with_overdue([_point_state(some, healthy) for some in by_place.values()]):
         machines[state.name].append(state)
     return sorted(map(_machine_state, machines.values()), key=_urgency)
 
 
 def _machine_state(points: list[MachineState]) -> MachineState:
-    points = [_with_source(own, points) for own in points]
-    points.sort(
-        key=lambda own: (own.status != "alarm", own.source_point is not None, _urgency(own))
-    )
+    points = [_with_source(point, points) for point in points]
+    points.sort(key=lambda p: (STATUSES.index(p.status), p.source_point is not None, _urgency(p)))
     worst = points[0]
     reason = worst.reason
     if worst.point is not None and len(points) > 1 and worst.status != "healthy":
         reason = f"At {worst.point}: {reason}"
-    history = sorted((verdict for own in points for verdict in own.history), key=_seconds)
-    is_overdue = any(own.is_overdue for own in points)
+    history = sorted((verdict for point in points for verdict in point.history), key=_seconds)
+    is_overdue = any(point.is_overdue for point in points)
     return replace(worst, reason=reason, history=history, points=points, is_overdue=is_overdue)
 
 
@@ -130,47 +128,49 @@ def _trend(recent: Sequence[Verdict]) -> tuple[str | None, float | None]:
 def _with_source(state: MachineState, points: Sequence[MachineState]) -> MachineState:
     """Impacts carry along a machine. They come from where the same family is strongest."""
     findings = state.present.findings
-    causes = {own.cause for own in state.present.measurement.evidence.impacts} | {"impacts"}
-    if not (state.name and findings and findings[0].frequency and findings[0].part in causes):
+    if not (state.name and findings and (frequency := findings[0].frequency)):
         return state
-    own, frequency = findings[0], findings[0].frequency
+    if (part := findings[0].part) in ("unbalance", "level"):
+        return state
     alike = [
         other
         for other in points
         for found in other.present.findings
-        if found.part == own.part and abs((found.frequency or 0) / frequency - 1) < 0.01
+        if found.part == part and abs((found.frequency or 0) / frequency - 1) < 0.01
     ]
     source = max(alike, key=lambda other: other.severity)
     if source.severity <= state.severity:
         return state
-    reason = (
-        f"Impacts at {own.frequency:.1f} Hz are stronger at {source.point}, their likely source."
-    )
+    reason = f"Impacts at {frequency:.1f} Hz are stronger at {source.point}, their likely source."
     return replace(state, label=UNKNOWN, reason=reason, source_point=source.point)
 
 
 def _with_overdue(points: list[MachineState]) -> list[MachineState]:
-    times = [np.unique([_seconds(v) for v in own.history if v.time]) for own in points]
+    times = [np.unique([_seconds(v) for v in point.history if v.time]) for point in points]
     # Recordings within an hour of each other are one visit.
-    gaps = [own[own > 3600] for own in map(np.diff, times)]
+    gaps = [gap[gap > 3600] for gap in map(np.diff, times)]
     every = np.concatenate([np.zeros(0), *gaps])
     if not len(every):
         return points
-    now = max(own[-1] for own in times if len(own))
+    now = max(visits[-1] for visits in times if len(visits))
     return [
         replace(state, is_overdue=True)
-        if len(own) and now - own[-1] > 2 * np.median(usual if len(usual) else every)
+        if len(visits) and now - visits[-1] > 2 * np.median(usual if len(usual) else every)
         else state
-        for state, own, usual in zip(points, times, gaps, strict=True)
+        for state, visits, usual in zip(points, times, gaps, strict=True)
     ]
 
 
 def _rank(verdict: Verdict) -> tuple[int, int, float]:
-    return _URGENCY[verdict.status], {"D": 0, "C": 1}.get(verdict.zone or "", 2), -verdict.severity
+    return (
+        STATUSES.index(verdict.status),
+        {"D": 0, "C": 1}.get(verdict.zone or "", 2),
+        -verdict.severity,
+    )
 
 
 def _urgency(state: MachineState) -> tuple[int, int, float]:
-    return _URGENCY[state.status], *_rank(state.present)[1:]
+    return STATUSES.index(state.status), *_rank(state.present)[1:]
 
 
 def _seconds(verdict: Verdict) -> float:
@@ -180,5 +180,5 @@ def _seconds(verdict: Verdict) -> float:
 
 
 def _is_in_run(verdict: Verdict) -> bool:
-    """A close call against the baseline does not end a run of alarms."""
-    return verdict.status == "alarm" or (verdict.is_doubtful and bool(verdict.baselines))
+    """Neither a warning nor a close call against the baseline ends a run of alarms."""
+    return verdict.status != "healthy" or (verdict.is_doubtful and bool(verdict.baselines))

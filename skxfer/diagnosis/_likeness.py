@@ -18,19 +18,19 @@ from sklearn.pipeline import Pipeline
 
 from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.diagnosis._record import Record
+from skxfer.diagnosis._measured import Measured
 from skxfer.metrics import correlation_shift_samples
 from skxfer.signal import FingerprintTransformer, Measurement
 
 # Log odds of one machine: a constant, and the weights of the best correlation of the resonances and
-# of the lines. ``benchmarks/decision.py`` fits them.
+# of the lines. ``benchmarks/verdicts.py trust`` fits them.
 SAME_MACHINE = (-3.4, 6.7, 13.8)
 SAME_POINT = 3.0  # more, if the other recordings of its point are surely of that machine
-MOST_TRUST = 0.95  # so that clear impacts outweigh any likeness
+MOST_TRUST = 0.95  # so that what stands out can outweigh any likeness
 OTHER_SPEED = 1.1  # more than slip and a nominal speed's error
 MAX_SEGMENTS, MAX_RECORDS = 8, 200  # in a fit: of one recording, and of one point
 
-Segment = tuple[Record, Measurement]
+Piece = tuple[Measured, Measurement]  # a recording, and one of its segments
 
 
 class Resemblance(NamedTuple):
@@ -49,12 +49,12 @@ class Layout(NamedTuple):
     n_channels: int
 
     @classmethod
-    def of(cls, record: Record) -> "Layout":
-        """Return all that a record has."""
+    def of(cls, r: Measured) -> "Layout":
+        """Return all that a recording has."""
         # The band is rounded down, so that rates which differ in their last digits share one.
-        band = int(min(record.segments[0].edges[-1], 6000) // 256 * 256)
-        is_whole = all(segment.is_alive.all() for segment in record.running)
-        return cls(band, len(record.units) * is_whole)
+        band = int(min(r.segments[0].edges[-1], 6000) // 256 * 256)
+        is_whole = all(segment.is_alive.all() for segment in r.running)
+        return cls(band, len(r.units) * is_whole)
 
     def shared_with(self, other: "Layout") -> "Layout":
         """Return what both have."""
@@ -77,9 +77,11 @@ class Fit(NamedTuple):
 class Source:
     """The labelled segments that cover one layout, and the Pipeline that is fitted on them."""
 
-    def __init__(self, labelled: Sequence[tuple[Record, int]], layout: Layout, steps: Any) -> None:
+    def __init__(
+        self, labelled: Sequence[tuple[Measured, int]], layout: Layout, steps: Any
+    ) -> None:
         covering = [(r, code) for r, code in labelled if Layout.of(r).band >= layout.band]
-        segments, self.groups = _some_segments([record for record, _ in covering])
+        segments, self.groups = _some_segments([r for r, _ in covering])
         self.y, self.layout = np.array([code for _, code in covering])[self.groups], layout
         self.features, self.classifier = map(clone, steps)
         self.fingerprint = self._fitted(FingerprintTransformer(), segments)
@@ -97,13 +99,13 @@ class Source:
         classifier, none = clone(self.classifier).fit(self.X, self.y), np.zeros(len(self.y), bool)
         self.unadapted = Fit(classifier, fingerprints, none, fingerprints)
 
-    def _fitted(self, features: Any, segments: Sequence[Segment]) -> Any:
+    def _fitted(self, features: Any, segments: Sequence[Piece]) -> Any:
         if isinstance(features, FingerprintTransformer):
             features.set_params(max_frequency=min(features.max_frequency, self.layout.band))
             features.set_params(pool_channels=features.pool_channels or not self.layout.n_channels)
         return features.fit(_samples(features, segments), self.y)
 
-    def transform(self, segments: Sequence[Segment]) -> tuple[NDArray, NDArray]:
+    def transform(self, segments: Sequence[Piece]) -> tuple[NDArray, NDArray]:
         """Return the classifier's row and the fingerprint of each segment."""
         fingerprints = self.fingerprint.transform(_samples(self.fingerprint, segments))
         if self.features is self.fingerprint:
@@ -123,15 +125,15 @@ class Source:
         odds = self.correlations(fingerprints, fit.trusted) @ SAME_MACHINE[1:]
         return MOST_TRUST * expit(SAME_MACHINE[0] + odds + SAME_POINT * fit.mean_trust)
 
-    def adapted(self, target: Sequence[Record], anchors: Sequence[int]) -> Fit:
-        """Fit to one point. `anchors` holds each record's class, or -1."""
+    def adapted(self, target: Sequence[Measured], anchors: Sequence[int]) -> Fit:
+        """Fit to one point. `anchors` holds each recording's class, or -1."""
         segments, owner = _some_segments(target)
         (X, fingerprints), known = self.transform(segments), np.array(anchors)[owner]
         trust = self.trust(fingerprints, self.unadapted)
         if trust.max() < 0.01 or not isinstance(self.classifier, MKJDAClassifier):
             return self.unadapted
         # Each band of speeds is a domain, with a shift of its own.
-        speeds = np.array([record.running[0].evidence.rpm or 0 for record in target])
+        speeds = np.array([r.running[0].evidence.rpm or 0 for r in target])
         steps = np.unique(speeds)
         bands = np.searchsorted(steps[1:][steps[1:] > OTHER_SPEED * steps[:-1]], speeds, "right")
         classifier = clone(self.classifier).fit(
@@ -150,7 +152,7 @@ class Source:
             trust.mean(),
         )
 
-    def resemblances(self, segments: Sequence[Segment], fit: Fit) -> Iterator[Resemblance]:
+    def resemblances(self, segments: Sequence[Piece], fit: Fit) -> Iterator[Resemblance]:
         """Liken each segment. It is novel if the nearest one in the fit was."""
         X, fingerprints = self.transform(segments)
         unadapted = _proba(self.unadapted.classifier, X)
@@ -158,11 +160,11 @@ class Source:
         is_novel = fit.is_novel[squared_distances(fingerprints, fit.fingerprints).argmin(axis=1)]
         return map(Resemblance, proba, unadapted, is_novel, self.trust(fingerprints, fit))
 
-    def shifts(self, records: Sequence[Record]) -> list[NDArray]:
-        """Return the correlation shift of each record's short log spectra from the source's."""
-        spectra = [np.vstack([*map(self.fingerprint.short_spectra, r.running)]) for r in records]
+    def shifts(self, recordings: Sequence[Measured]) -> list[NDArray]:
+        """Return the correlation shift of each recording's short log spectra from the source's."""
+        spectra = [np.vstack([*map(self.fingerprint.short_spectra, r.running)]) for r in recordings]
         every = correlation_shift_samples(self.spectra, np.vstack(spectra), y_source=self.spectra_y)
-        return np.split(every, np.cumsum([len(own) for own in spectra])[:-1])
+        return np.split(every, np.cumsum([len(rows) for rows in spectra])[:-1])
 
 
 class Likeness:
@@ -172,54 +174,54 @@ class Likeness:
     from the rest. With fewer than two classes the band is empty, and nothing is likened.
     """
 
-    def __init__(self, source: Sequence[Record], classes: list[Hashable], steps: Any) -> None:
+    def __init__(self, source: Sequence[Measured], classes: list[Hashable], steps: Any) -> None:
         self.classes, self.steps = classes, steps
-        self.labelled = [(record, classes.index(record.label)) for record in source]
+        self.labelled = [(r, classes.index(r.label)) for r in source]
         # The widest band in which every class has a recording
-        bands = [max(Layout.of(r).band for r in source if r.label == own) for own in classes]
-        counts = {Layout.of(record).n_channels for record in source}
+        bands = [max(Layout.of(r).band for r in source if r.label == c) for c in classes]
+        counts = {Layout.of(r).n_channels for r in source}
         n_channels = counts.pop() if len(counts) == 1 else 0
         self.layout = Layout(min(bands) if len(classes) > 1 else 0, n_channels)
         self.sources: dict[Layout, Source] = {}
         self.fits: dict[tuple[Layout, Hashable], Fit] = {}
 
-    def adapt(self, target: Sequence[Record]) -> None:
-        """Adapt to each point's unlabelled records. Its labelled ones show the shift directly."""
+    def adapt(self, target: Sequence[Measured]) -> None:
+        """Adapt to each point's unlabelled recordings. Its labelled ones are anchors."""
         for layout, place, group in self._groups(target):
-            records = group[:: -(-len(group) // MAX_RECORDS)]
-            codes = [-1 if r.label is None else self.classes.index(r.label) for r in records]
+            recordings = group[:: -(-len(group) // MAX_RECORDS)]
+            codes = [-1 if r.label is None else self.classes.index(r.label) for r in recordings]
             if -1 in codes:
                 self.sources[layout] = self.source(layout)
-                self.fits[layout, place] = self.sources[layout].adapted(records, codes)
+                self.fits[layout, place] = self.sources[layout].adapted(recordings, codes)
         if not self.sources and self.layout.band:
             self.sources[self.layout] = self.source(self.layout)
 
-    def compare(self, records: Sequence[Record]) -> dict[Measurement, Resemblance]:
-        """Liken each running segment of each record. No record affects another."""
+    def compare(self, recordings: Sequence[Measured]) -> dict[Measurement, Resemblance]:
+        """Liken each running segment of each recording. No recording affects another."""
         found: dict[Measurement, Resemblance] = {}
-        for layout, place, group in self._groups(records):
-            source, segments = self.source(layout), [(r, own) for r in group for own in r.running]
+        for layout, place, group in self._groups(recordings):
+            source, segments = self.source(layout), [(r, s) for r in group for s in r.running]
             fit = self.fits.get((layout, place), source.unadapted)
-            measurements = [own for _, own in segments]
+            measurements = [segment for _, segment in segments]
             found.update(zip(measurements, source.resemblances(segments, fit), strict=True))
         return found
 
-    def shifts(self, records: Sequence[Record]) -> Iterator[NDArray]:
-        """Yield `Source.shifts` for the records that can be likened, in any order."""
-        unplaced = [replace(record, machine=None, point=None) for record in records]
+    def shifts(self, recordings: Sequence[Measured]) -> Iterator[NDArray]:
+        """Yield `Source.shifts` for the recordings that can be likened, in any order."""
+        unplaced = [replace(r, machine=None, point=None) for r in recordings]
         for layout, _, group in self._groups(unplaced):
             yield from self.source(layout).shifts(group)
 
-    def rows(self, records: Sequence[Record]) -> NDArray:
-        """Return the mean of each record's rows, in the layout that all of the fit's share."""
+    def rows(self, recordings: Sequence[Measured]) -> NDArray:
+        """Return the mean of each recording's rows, in the layout that all of the fit's share."""
         source = self.source(reduce(Layout.shared_with, self.sources))
-        rows = (source.transform([(r, own) for own in r.running or r.segments]) for r in records)
+        rows = (source.transform([(r, s) for s in r.running or r.segments]) for r in recordings)
         return np.array([X.mean(axis=0) for X, _ in rows])
 
     def pipelines(self) -> Iterator[tuple[Hashable, Pipeline]]:
-        """Yield None and the unadapted steps, and each place and its own. Wider bands come last."""
+        """Yield the unadapted steps under None, and each place's. Wider bands come last."""
         fits = {(layout, None): source.unadapted for layout, source in self.sources.items()}
-        for (layout, place), fit in sorted((fits | self.fits).items(), key=lambda own: own[0][0]):
+        for (layout, place), fit in sorted((fits | self.fits).items(), key=lambda pair: pair[0][0]):
             features = self.sources[layout].features
             yield place, Pipeline([("features", features), ("classifier", fit.classifier)])
 
@@ -227,28 +229,32 @@ class Likeness:
         """Return the source in a layout. One that the fit did not meet is made but not kept."""
         return self.sources.get(layout) or Source(self.labelled, layout, self.steps)
 
-    def _groups(self, records: Sequence[Record]) -> list[tuple[Layout, Hashable, list[Record]]]:
-        """Group the records that can be likened by their layout and their place."""
+    def _groups(
+        self, recordings: Sequence[Measured]
+    ) -> list[tuple[Layout, Hashable, list[Measured]]]:
+        """Group the recordings that can be likened by their layout and their place."""
         groups = defaultdict(list)
-        for record in records if self.layout.band else ():
-            layout = self.layout.shared_with(Layout.of(record))
-            if record.running and layout.band:
-                groups[layout, record.place].append(record)
+        for r in recordings if self.layout.band else ():
+            layout = self.layout.shared_with(Layout.of(r))
+            if r.running and layout.band:
+                groups[layout, r.place].append(r)
         return [(*key, group) for key, group in groups.items()]
 
 
-def _samples(features: Any, segments: Sequence[Segment]) -> list[Any]:
+def _samples(features: Any, segments: Sequence[Piece]) -> list[Any]:
     """Return the measurements for a fingerprint, and for other features the segments' samples."""
     if isinstance(features, FingerprintTransformer):
         return [segment for _, segment in segments]
-    return [record.pieces[record.segments.index(segment)] for record, segment in segments]
+    return [r.pieces[r.segments.index(segment)] for r, segment in segments]
 
 
-def _some_segments(records: Sequence[Record]) -> tuple[list[Segment], NDArray]:
-    """Return some running segments of each record, and the position of each one's record."""
-    chosen = [r.running[:: -(-len(r.running) // MAX_SEGMENTS)] for r in records]
-    owner = np.repeat(np.arange(len(records)), [len(own) for own in chosen])
-    return [(r, segment) for r, own in zip(records, chosen, strict=True) for segment in own], owner
+def _some_segments(recordings: Sequence[Measured]) -> tuple[list[Piece], NDArray]:
+    """Return some running segments of each recording, and the position of each one's recording."""
+    chosen = [r.running[:: -(-len(r.running) // MAX_SEGMENTS)] for r in recordings]
+    owner = np.repeat(np.arange(len(recordings)), [len(some) for some in chosen])
+    return [
+        (r, segment) for r, some in zip(recordings, chosen, strict=True) for segment in some
+    ], owner
 
 
 def _proba(model: Any, X: NDArray) -> NDArray:

@@ -7,6 +7,8 @@ from datetime import datetime
 from skxfer.signal import Evidence, Measurement
 
 DOUBTFUL = 0.8
+FAULTS = ("outer", "inner", "ball", "unbalance")  # which a recording's own evidence can name
+STATUSES = ("alarm", "warning", "unjudged", "healthy")  # the most urgent first
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,8 @@ class Finding:
     Attributes
     ----------
     part : str
-        The ``name`` of one of ``skxfer.signal.SIGNATURES``; ``"impacts"`` of no known cause; or a
-        ``"level"`` that has grown or is too high.
+        ``"outer"``, ``"inner"``, ``"ball"`` or ``"unbalance"``; ``"impacts"`` of no known cause; or
+        the ``"level"`` of a line, a band or the whole signal, which has grown or is too high.
     order : float or None
         As measured, in multiples of the shaft speed.
     size : float
@@ -30,6 +32,8 @@ class Finding:
         The `order` in Hz.
     bearing, channel : str or None
         Which of several it was found in.
+    is_overall : bool
+        Whether it is the overall level or the velocity, which is an alarm even without a name.
     """
 
     part: str
@@ -40,6 +44,7 @@ class Finding:
     frequency: float | None = field(default=None, repr=False)
     bearing: str | None = None
     channel: str | None = None
+    is_overall: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
         return self.text
@@ -55,24 +60,26 @@ class Verdict:
         The recording's name, or its place in the list.
     label : str or int
         A class of the source where one explains the recording. Else what the evidence names:
-        health, or the ``name`` of one of ``skxfer.signal.SIGNATURES``. Else ``"unknown"``.
+        health, ``"outer"``, ``"inner"``, ``"ball"`` or ``"unbalance"``. Else ``"unknown"``.
     confidence : float
         The probability of that label.
     reason : str
         A sentence with the figures behind the label.
     findings : list of Finding
         Everything that stands out, so that a double fault shows both.
-    status : {"healthy", "alarm", "unjudged"}
-        Tells an ``"unknown"`` in which something is wrong from one that could not be judged.
+    status : {"alarm", "warning", "unjudged", "healthy"}
+        An alarm is a named fault, an overall level or velocity that has doubled, or zone D. Zone C
+        and anything else that stands out are a warning. An unjudged recording could hide a fault.
     severity : float
         In dB: the depth of the impacts over a healthy bearing's, plus the greatest rise of a level
-        over the baseline's.
+        over the baseline's. Without a baseline it stops rising near 20 dB.
     rpm, stated_rpm : float or None
         The speed as measured, and as given.
     velocity_rms : float or None
         As from :func:`~skxfer.signal.velocity_rms`, in mm/s. None without a unit.
     zone : str or None
-        Its zone in ISO 20816-3, if the recording gives its group and support.
+        Its zone in ISO 20816-3, if the recording gives its group and support. None in place of A
+        or B if it was not judged, or covers only a part of the standard's band.
     evidence : Evidence or None
         The envelope spectrum. None if no speed was found.
     measurement : Measurement

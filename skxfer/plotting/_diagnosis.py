@@ -17,6 +17,7 @@ _REFERENCES = {"acceleration": "mm/s²", "velocity": "mm/s"}
 _STATES = {
     "baseline": ("0.5", "s"),
     "healthy": (COLOURS[2], "o"),
+    "warning": (COLOURS[4], "D"),
     "alarm": (COLOURS[1], "^"),
     "not judged": ("0.5", "x"),
 }
@@ -118,7 +119,7 @@ class VelocitySpectrumDisplay(Display):
         ax.plot(frequencies, now, color=COLOURS[0], linewidth=0.9, label="this recording")
         speed, forcing = (segment.evidence.rpm or 0) / 60, segment.evidence.forcing_orders
         strong = frequencies[(now > 0.2 * now.max(initial=0)) & (frequencies < 1000)]
-        highest = max([10 * speed or 1000, *strong, *(speed * own for own in forcing.values())])
+        highest = max([10 * speed or 1000, *strong, *(speed * order for order in forcing.values())])
         highest = min(1.1 * highest, segment.edges[-1])
         ax.set(xlim=(0, highest), xlabel="Hz", ylabel="mm/s RMS")
         ax.set_ylim(0, 1.2 * max(ax.dataLim.ymax, 0.01))
@@ -128,11 +129,11 @@ class VelocitySpectrumDisplay(Display):
                 ax.axvline(order * speed, color="0.6", linestyle=":", linewidth=0.8, zorder=0)
                 if order in (1, 10) or speed > highest / (30 if order < 4 or order == 5 else 15):
                     ax.text(order * speed, 1, f"{order}×", transform=top, ha="center", **_TAG)
-        for name, own in forcing.items():
-            if 0 < own * speed < highest:
-                ax.axvline(own * speed, color=COLOURS[3], linestyle="--", linewidth=1, zorder=0)
-                text = f"{plain(name)} {own:g}×"
-                ax.text(own * speed, 0.9, text, transform=top, rotation=90, ha="right", **_TAG)
+        for name, forced in forcing.items():
+            if 0 < (hertz := forced * speed) < highest:
+                ax.axvline(hertz, color=COLOURS[3], linestyle="--", linewidth=1, zorder=0)
+                text = f"{plain(name)} {forced:g}×"
+                ax.text(hertz, 0.9, text, transform=top, rotation=90, ha="right", **_TAG)
         ax.legend(**_ABOVE, ncols=2, fontsize="small")
 
 
@@ -184,7 +185,7 @@ class TrendDisplay(Display):
         dates = require("matplotlib.dates", "plot")
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)
         ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
-        ax.legend(**_ABOVE, ncols=4, fontsize="small", handletextpad=0.2, columnspacing=1)
+        ax.legend(**_ABOVE, ncols=5, fontsize="small", handletextpad=0.1, columnspacing=0.6)
 
     def _height(self, verdict: Verdict) -> float | None:
         if self.quantity == "velocity":

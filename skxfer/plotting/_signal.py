@@ -109,9 +109,9 @@ class EnvelopeDisplay(Display):
         places, families = evidence.frequencies / speed, self._families()
         highest = places[-1]
         if evidence.rpm:
-            orders = [own.frequency / speed for own in families if own.depth > own.limit]
-            orders += [max(own.inner, own.ball) for own in evidence.bearings.values()] or [6.0]
-            others = [own.frequency / speed for own in families]
+            orders = [x.frequency / speed for x in families if x.depth > x.limit]
+            orders += [max(b.inner, b.ball) for b in evidence.bearings.values()] or [6.0]
+            others = [x.frequency / speed for x in families]
             others += evidence.forcing_orders.values()
             highest = min(highest, max(3.3 * max(orders), 1.15 * max(others, default=0)))
         shown = (places > 0.2) & (places <= highest)
@@ -137,18 +137,17 @@ class EnvelopeDisplay(Display):
     def _families(self) -> list[Impacts]:
         """Return the deepest families, with one for each known cause."""
         first: dict[object, Impacts] = {}
-        for own in self.evidence.impacts:
-            if own.depth > min(VISIBLE, own.limit):
-                key = own.frequency if own.cause == "unknown" else (own.cause, own.owner)
-                first.setdefault(key, own)
-        return sorted(first.values(), key=lambda own: own.depth <= own.limit)[:5]
+        for x in self.evidence.impacts:
+            if x.depth > min(VISIBLE, x.limit):
+                first.setdefault(x.frequency if x.cause == "unknown" else (x.cause, x.owner), x)
+        return sorted(first.values(), key=lambda x: x.depth <= x.limit)[:5]
 
     def _mark_family(self, ax: Any, family: Impacts, speed: float) -> None:
-        order, machine = family.frequency / speed, self.evidence.kinematics
+        order, rpm = family.frequency / speed, self.evidence.rpm
         harmonics = np.arange(order, ax.get_xlim()[1], order)[:12]
         colour = _PARTS.get(family.cause, COLOURS[4 if family.cause == "unknown" else 5])
         name = f"{plain(family.owner)} {_CAUSES.get(family.cause, family.cause)}".strip()
-        name += f" {order:.2f}× ({family.frequency:,.1f} Hz)" if machine else f" {order:,.1f} Hz"
+        name += f" {order:.2f}× ({family.frequency:,.1f} Hz)" if rpm else f" {order:,.1f} Hz"
 
         def mark_at_top(orders: NDArray, share: float, marker: str, **style: Any) -> None:
             heights = np.full(len(orders), share * ax.get_ylim()[1])
@@ -158,9 +157,8 @@ class EnvelopeDisplay(Display):
             mark_at_top(harmonics, 0.92, "o", fillstyle="none", label=name)
             return
         _mark(ax, harmonics, name, colour, "-", 2)
-        if machine and family.signature and (source := family.signature.sidebands):
-            hertz_of = {owner: hertz for owner, hertz, _ in machine.frequencies(source)}
-            spacing = hertz_of.get(family.owner, machine.speed) / speed
+        if family.signature and (source := family.signature.sidebands):
+            spacing = self.evidence.bearings[family.owner].cage if source == "cage" else 1
             sidebands = np.add.outer(harmonics[:3], spacing * np.array([-2, -1, 1, 2])).ravel()
             mark_at_top(sidebands, 0.97, "v", label=f"sidebands would lie at ±{spacing:.3g}×")
 

@@ -30,7 +30,13 @@ def to_json(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | N
     -------
     str
         An object with ``machines``, ``recordings``, ``transfer`` and ``notes``, or with
-        ``sources``; and with ``unreadable`` and ``version``.
+        ``sources``; and with ``unreadable``, ``version`` and the checksum ``written_by``. A figure
+        that is missing or not finite is ``null``.
+
+        A machine and each of its ``points`` have the plain fields of a ``MachineState``, and the
+        ``recording`` and ``zone`` that give the state. A recording has the verdict's fields as in
+        :func:`to_csv`, and ``findings``, the ``depths`` of its impacts by cause, ``channels``,
+        ``bearings``, ``forcing_orders``, ``sampling_rate`` and ``unit``.
     """
     if isinstance(result, Ranking):
         data: dict[str, Any] = {"sources": [_transfer(transfer) for transfer in result]}
@@ -62,7 +68,12 @@ def to_csv(result: Diagnosis | Ranking, *, unreadable: Mapping[str, object] | No
     Returns
     -------
     str
-        The table.
+        The table. A recording has its verdict's ``name``, ``label``, ``confidence``,
+        ``baseline_label``, ``evidence``, ``given_label``, ``is_anchor``, ``machine``, ``time``,
+        ``status``, ``is_doubtful``, ``severity``, ``rpm``, ``stated_rpm``, ``velocity_rms``,
+        ``zone``, ``reason`` and ``point``, then ``channels`` and ``bearings``. ``point_status``,
+        ``machine_status`` and ``is_overdue`` tell how things stand now, and ``is_present`` marks
+        the row that gives its point's state.
     """
     if isinstance(result, Ranking):
         rows = [_transfer(transfer) for transfer in result]
@@ -153,7 +164,7 @@ def _details(verdict: Verdict) -> dict[str, Any]:
         "channels": [
             {"name": name, "unit": unit} for name, unit in zip(channels, verdict.units, strict=True)
         ],
-        "bearings": [{"name": name} | asdict(own) for name, own in evidence.bearings.items()],
+        "bearings": [{"name": name} | asdict(b) for name, b in evidence.bearings.items()],
         "forcing_orders": dict(evidence.forcing_orders),
     }
 
@@ -166,9 +177,9 @@ def _plain(value: Any) -> Any:
     """Reduce a value to what strict JSON holds. A time becomes text, and NaN becomes None."""
     value = words.label(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
     if isinstance(value, dict):
-        return {str(key): _plain(own) for key, own in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
+        return [_plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else str(value)

@@ -52,8 +52,8 @@ def _chosen_channels(verdict: Verdict, most: int) -> list[int]:
     """Choose among the live channels: first those with findings, then by their velocity."""
     names, found = channel_names(verdict), {finding.channel for finding in verdict.findings}
     segment = verdict.measurement
-    alive = [own for own in np.argsort(-segment.velocities).tolist() if segment.is_alive[own]]
-    return sorted(sorted(alive, key=lambda own: names[own] not in found)[:most])
+    alive = [i for i in np.argsort(-segment.velocities).tolist() if segment.is_alive[i]]
+    return sorted(sorted(alive, key=lambda i: names[i] not in found)[:most])
 
 
 def picture(plot: Plot) -> str:

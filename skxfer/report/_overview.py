@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 
 from skxfer.diagnosis import Diagnosis, MachineState
-from skxfer.report._words import STATUSES, State, count, is_warning
+from skxfer.report._words import WORDS, State, count
 
 FEW = 24  # recordings, which are listed one by one even if they have a machine
 
@@ -83,7 +83,7 @@ class Overview:
         """Give its `reason`, unless all there is to say is that it is surely healthy."""
         present, reason = point.present, self.reason(point)
         is_plain = point.status == "healthy" and not (present.is_doubtful or present.is_anchor)
-        return "" if is_plain and not is_warning(point) and reason == present.reason else reason
+        return "" if is_plain and reason == present.reason else reason
 
     def when(self, moment: datetime | None) -> str:
         """Write a time as finely as the recordings' times need."""
@@ -93,6 +93,4 @@ class Overview:
 
 def _tally(states: Sequence[State]) -> str:
     found = Counter(state.status for state in states)
-    text = ", ".join(f"{found[key]:,} {words}" for key, words in STATUSES.items() if found[key])
-    warned = sum(map(is_warning, states))
-    return text + f" ({warned:,} of them with a warning for zone C)" * bool(warned)
+    return ", ".join(f"{found[key]:,} {words}" for key, words in WORDS.items() if found[key])

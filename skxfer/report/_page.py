@@ -7,9 +7,10 @@ from importlib.metadata import version
 from skxfer._utils.errors import require
 from skxfer._utils.seal import BLANK_SEAL, seal
 from skxfer.diagnosis import Diagnosis
+from skxfer.diagnosis._verdict import STATUSES
 from skxfer.report import _figures, _words
 from skxfer.report._overview import Overview
-from skxfer.report._words import STATUSES, State
+from skxfer.report._words import State
 
 MAX_PLOTTED = 30  # points or recordings
 ALL_PLOTTED = 12  # among so few, the healthy are plotted too
@@ -58,10 +59,9 @@ def to_html(
     cases: list[State] = [p for p in overview.points if p.present not in result.left_out]
     # Each machine's worst point comes before the second of any, so that one cannot fill the page.
     others = {point for machine in overview.machines for point in machine.points[1:]}
-    cases = sorted(
-        cases + singles, key=lambda case: (_is_well(case), case in others, _urgency(case)[0])
-    )
-    n_findings = sum(not _is_well(case) for case in cases)
+    cases += singles
+    cases.sort(key=lambda case: (case.status == "healthy", case in others, _urgency(case)[0]))
+    n_findings = sum(case.status != "healthy" for case in cases)
     chosen = set(cases if len(cases) <= ALL_PLOTTED else cases[: min(n_findings, MAX_PLOTTED)])
     shown = [case for case in (*overview.points, *singles) if case in chosen]
     page = environment.get_template("page.html").render(
@@ -86,10 +86,5 @@ def to_html(
     return seal(page)
 
 
-def _is_well(state: State) -> bool:
-    return state.status == "healthy" and not _words.is_warning(state)
-
-
-def _urgency(state: State) -> tuple[int, bool, bool, float]:
-    is_anchor = _words.present(state).is_anchor
-    return list(STATUSES).index(state.status), _is_well(state), is_anchor, -state.severity
+def _urgency(state: State) -> tuple[int, bool, float]:
+    return STATUSES.index(state.status), _words.present(state).is_anchor, -state.severity

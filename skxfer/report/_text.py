@@ -55,7 +55,7 @@ def _machines(overview: Overview) -> str:
             "severity": words.severity(p.present),
             "trend": words.trend(p),
             "mm/s": words.velocity(p.present),
-            "zone": words.zone(p.present),
+            "zone": p.present.zone or "",
             "rpm": words.speed(p.present),
             "as of": overview.when(p.present.time) + " (overdue)" * p.is_overdue,
         }
@@ -76,7 +76,7 @@ def _recordings(overview: Overview, *, has_source: bool) -> str:
             "evidence": v.evidence or "",
             "rpm": words.speed(v),
             "mm/s": words.velocity(v),
-            "zone": words.zone(v),
+            "zone": v.zone or "",
             "given label": words.given(v),
         }
         for v in overview.listed

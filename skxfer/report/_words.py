@@ -4,19 +4,15 @@ from collections.abc import Hashable
 from enum import Enum
 
 from skxfer.diagnosis import MachineState, Verdict
+from skxfer.diagnosis._verdict import STATUSES
 
 State = Verdict | MachineState
-STATUSES = {"alarm": "in alarm", "unjudged": "not judged", "healthy": "healthy"}
+WORDS = dict(zip(STATUSES, ("in alarm", "with a warning", "not judged", "healthy"), strict=True))
 
 
 def present(state: State) -> Verdict:
     """Return the verdict that a state rests on."""
     return state.present if isinstance(state, MachineState) else state
-
-
-def is_warning(state: State) -> bool:
-    """Tell whether something shows no fault, but runs in zone C."""
-    return state.status == "healthy" and present(state).zone == "C"
 
 
 def label(given: Hashable) -> Hashable:
@@ -29,10 +25,10 @@ def label(given: Hashable) -> Hashable:
 def headline(state: State) -> str:
     """Write the verdict, unless its label would mislead."""
     if state.status == "unjudged":
-        return STATUSES["unjudged"]
-    if isinstance(state, MachineState) and state.source_point is not None:
-        return f"from {state.source_point}"
-    return f"{label(state.label)}{' (warning)' * is_warning(state)}"
+        return WORDS["unjudged"]
+    source = getattr(state, "source_point", None)
+    text = label(state.label) if source is None else f"from {source}"
+    return f"{text}{' (warning)' * (state.status == 'warning')}"
 
 
 def confidence(state: State) -> str:
@@ -63,11 +59,6 @@ def velocity(verdict: Verdict) -> str:
     return "" if verdict.velocity_rms is None else f"{verdict.velocity_rms:z.1f}"
 
 
-def zone(verdict: Verdict) -> str:
-    """Write the zone. A dead sensor is in zone A, so a good zone needs a judged recording."""
-    return "" if verdict.status == "unjudged" and verdict.zone != "C" else verdict.zone or ""
-
-
 def severity(verdict: Verdict) -> str:
     """Write the severity, of a recording that could be judged."""
     return "" if verdict.status == "unjudged" else f"{verdict.severity:.0f} dB"
@@ -80,8 +71,8 @@ def trend(point: MachineState) -> str:
 
 def given(verdict: Verdict) -> str:
     """Write the label that the recording came with."""
-    own = verdict.given_label
-    return "" if own is None else f"{label(own)}{' (anchor)' * verdict.is_anchor}"
+    known = verdict.given_label
+    return "" if known is None else f"{label(known)}{' (anchor)' * verdict.is_anchor}"
 
 
 def channel_names(verdict: Verdict) -> list[str]:
@@ -92,6 +83,6 @@ def channel_names(verdict: Verdict) -> list[str]:
 def bearings(verdict: Verdict) -> str:
     """Write the orders of each bearing as ``--bearing`` takes them."""
     return "; ".join(
-        f"{name}{': ' * bool(name)}{own.outer:.4g} {own.inner:.4g} {own.ball:.4g} {own.cage:.4g}"
-        for name, own in verdict.measurement.evidence.bearings.items()
+        f"{name}{': ' * bool(name)}{b.outer:.4g} {b.inner:.4g} {b.ball:.4g} {b.cage:.4g}"
+        for name, b in verdict.measurement.evidence.bearings.items()
     )

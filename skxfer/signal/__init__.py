@@ -1,9 +1,8 @@
 """Recordings, windows, filters, spectra and features."""
 
-from skxfer.signal.evidence._envelope_evidence import Evidence, envelope_evidence
-from skxfer.signal.evidence._impacts import Impacts
+from skxfer.signal.evidence._evidence import Evidence, envelope_evidence
+from skxfer.signal.evidence._impacts import SIGNATURES, Impacts
 from skxfer.signal.evidence._measurement import Measurement, measure, measure_each
-from skxfer.signal.evidence._signatures import SIGNATURES, Kinematics, Signature
 from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
 from skxfer.signal.recordings._cutting import Segments, Windows, make_segments, make_windows
 from skxfer.signal.recordings._noise import add_noise
@@ -33,11 +32,9 @@ __all__ = [
     "FingerprintTransformer",
     "HarmonicFamily",
     "Impacts",
-    "Kinematics",
     "Measurement",
     "Recording",
     "Segments",
-    "Signature",
     "SpectrumTransformer",
     "StatisticalFilter",
     "StatisticsTransformer",

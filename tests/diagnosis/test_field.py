@@ -39,7 +39,7 @@ def test_other_impacts_neither_hide_a_fault_nor_make_one_nor_move_the_speed(orde
     found = verdict(with_impacts(OUTER, order))
     assert (found.label, found.rpm) == ("outer", pytest.approx(1800, rel=0.012))
     found = verdict(with_impacts(HEALTHY, order))
-    assert (found.label, found.status) == ("unknown", "alarm")
+    assert (found.label, found.status) == ("unknown", "warning")
     assert found.findings[0].order == pytest.approx(order, rel=0.005)
 
 
@@ -47,7 +47,7 @@ def test_impacts_that_the_baseline_had_are_no_fault():
     baseline = [with_impacts(HEALTHY, 6.2)]
     assert verdict(with_impacts(HEALTHY, 6.2, seed=1), baseline).label == "normal"
     assert verdict(with_impacts(OUTER, 6.2, seed=1), baseline).label == "outer"
-    assert verdict(with_impacts(HEALTHY, 7.9), baseline).status == "alarm"
+    assert verdict(with_impacts(HEALTHY, 7.9), baseline).status == "warning"
 
 
 def test_a_pumps_vanes_are_no_inner_race():
@@ -173,12 +173,70 @@ def test_a_generator_may_fill_one_array_again_and_again():
             yield replace(recording, signal=buffer)
 
     found = diagnose([], stream(np.empty(48_000))).recordings
-    assert [own.label for own in found] == ["normal", "inner", "outer"]
+    assert [v.label for v in found] == ["normal", "inner", "outer"]
 
 
 @pytest.mark.parametrize(("machine", "rpm"), [(0, 2950), (4, 2900)])
 def test_hum_does_not_pull_a_two_pole_motor_to_the_mains_frequency(machine, rpm):
     conditions = ["normal", "outer"]
-    for own in simulate_domain(conditions, machine=machine, rpm=rpm, duration=2, disturbance="hum"):
-        found = verdict(replace(own, label=None))
-        assert (found.label, found.rpm) == (own.label, pytest.approx(rpm, rel=0.011))
+    for r in simulate_domain(conditions, machine=machine, rpm=rpm, duration=2, disturbance="hum"):
+        found = verdict(replace(r, label=None))
+        assert (found.label, found.rpm) == (r.label, pytest.approx(rpm, rel=0.011))
+
+
+SECONDS = np.arange(48_000) / 12_000
+XJTU = FaultOrders(outer=3.083, inner=4.917, ball=4.133, cage=0.385)
+
+
+def machine(*parts, rpm=1800, seed=0):
+    """Return noise and the lines of a shaft at 30 Hz, with whatever else is given."""
+    shaft = sum(np.sin(2 * np.pi * 30 * k * SECONDS + k) / k for k in (1, 2, 3))
+    noise = np.random.default_rng(seed).normal(size=len(SECONDS))
+    return Recording(noise + shaft + sum(parts), 12_000, rpm=rpm, fault_orders=XJTU)
+
+
+def strikes(order, size=2):
+    return size * np.random.default_rng(1).normal(size=48_000) * (30 * order * SECONDS % 1 < 0.1)
+
+
+def harmonics(order, count=10):
+    phases = np.random.default_rng(2).random(count)
+    return sum(
+        1.3 * np.sin(2 * np.pi * (30 * order * k * SECONDS + p)) for k, p in enumerate(phases, 1)
+    )
+
+
+@pytest.mark.parametrize("part", ["outer", "inner"])
+def test_a_late_fault_is_named_from_its_harmonics_in_the_plain_spectrum(part):
+    order = 1.005 * getattr(XJTU, part)
+    for baseline in ([], [machine(seed=1)]):
+        found = verdict(machine(harmonics(order, 6)), baseline)
+        assert (found.label, found.status) == (part, "alarm")
+        assert found.findings[0].order == pytest.approx(order, rel=0.002)
+        assert "as in a late fault" in found.reason
+
+
+def test_harmonics_of_the_shaft_or_of_a_forcing_order_are_no_late_fault():
+    assert verdict(machine(harmonics(3))).label == "normal"
+    assert verdict(machine(harmonics(5, 8))).label == "normal"
+    geared = replace(machine(harmonics(3.1)), forcing_orders={"mesh": 3.1})
+    assert verdict(geared).label == "normal"
+
+
+def test_a_race_that_fits_only_the_stated_speed_is_named():
+    found = verdict(machine(strikes(1.03 * XJTU.outer), rpm=1836))
+    assert (found.label, found.rpm) == ("outer", pytest.approx(1800, rel=0.002))
+
+
+def test_a_race_that_strikes_at_the_stated_speed_holds_that_speed():
+    neighbour = machine(strikes(XJTU.outer / 1.16), rpm=1800 / 1.16)
+    found = verdict(neighbour)
+    assert (found.label, found.rpm) == ("outer", pytest.approx(1800 / 1.16, rel=0.01))
+
+
+@pytest.mark.parametrize("width", [0.01, 0.03, 0.06])
+def test_a_cracked_tooth_is_no_race_near_a_whole_order(width):
+    once_a_turn = 9 * np.random.default_rng(1).normal(size=48_000) * (width > 30 * SECONDS % 1)
+    found = verdict(replace(machine(once_a_turn), fault_orders=BEARINGS["6203"]))
+    assert found.label in ("normal", "unknown")
+    assert set(found.evidence.depths).isdisjoint(["outer", "inner", "ball"])

@@ -46,6 +46,15 @@ def test_gravity_and_drift_do_not_count():
     assert velocity_rms(recording) == pytest.approx(1, rel=0.02)
 
 
+@pytest.mark.parametrize(("rpm", "seconds"), [(1500, 0.1), (1500, 0.5), (1500, 3), (480, 1)])
+@pytest.mark.parametrize("duration", [2, 30])
+def test_an_offset_that_settles_does_not_count(rpm, seconds, duration):
+    signal = tone(rpm / 60, 1, 5120, duration) + 2 * np.exp(
+        -np.arange(duration * 5120) / 5120 / seconds
+    )
+    assert velocity_rms(Recording(signal, 5120, rpm=rpm, unit="g")) == pytest.approx(1, rel=0.03)
+
+
 def test_each_channel_is_read_in_its_own_unit():
     sine = np.sqrt(2) * np.sin(np.arange(4 * 25_600) / 50)
     channels = [tone(50, 1), tone(50, 2) * GRAVITY / 1000, 3 * sine, 4 / 25.4 * sine, 99 * sine]

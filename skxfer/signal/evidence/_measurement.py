@@ -9,13 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import median_filter
 
 from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
-from skxfer.signal.evidence._analysis import Analysis, analyse
-from skxfer.signal.evidence._envelope_evidence import Evidence, read_evidence
-from skxfer.signal.evidence._repair import Segment
-from skxfer.signal.evidence._signatures import is_mains
-from skxfer.signal.evidence._spectra import Spectra
+from skxfer.signal.evidence._evidence import Evidence, read_evidence
+from skxfer.signal.evidence._segments import Segment, analyse
 from skxfer.signal.recordings._recording import Recording
-from skxfer.signal.spectra._families import LineSpectra
+from skxfer.signal.spectra._families import LineSpectra, is_mains
 from skxfer.signal.spectra._levels import USABLE, band_edges, decibels, gain, rebin
 from skxfer.signal.spectra._power import power_spectrum, quantile
 from skxfer.signal.spectra._velocity import velocity_rms
@@ -119,8 +116,9 @@ class Measurement:
 def measure(recording: Recording) -> list[Measurement]:
     """Measure a recording's speed, impacts, spectra and levels.
 
-    Faults of the recorder are found first. Overloaded samples and dropouts are bridged, and dead
-    channels are left out.
+    Faults of the recorder are found first. A channel that is constant half of the time is left out.
+    A dropout of 32 or more equal samples is bridged. So is a sample of 1,000 times the usual peak,
+    and a large one between two small ones, unless such samples come regularly.
 
     Parameters
     ----------
@@ -164,45 +162,45 @@ def measure_each(recordings: Sequence[Recording]) -> list[list[Measurement]]:
             )
     measured: list[list[Measurement]] = [[] for _ in recordings]
     for batch in analyse(recordings):
-        for analysis, measurement in zip(batch, _measure(batch), strict=True):
-            measured[analysis.segment.origin].append(measurement)
+        for segment, measurement in zip(batch, _measure(batch), strict=True):
+            measured[segment.origin].append(measurement)
     return measured
 
 
-def _measure(batch: list[Analysis]) -> Iterator[Measurement]:
-    segments, first = [own.segment for own in batch], batch[0].segment
+def _measure(batch: list[Segment]) -> Iterator[Measurement]:
+    first = batch[0]
     duration, rate = first.recording.duration, first.recording.sampling_rate
     octaves = np.append(_OCTAVES[USABLE * rate / 1.2 > _OCTAVES], USABLE * rate)
-    in_runs, in_octaves = _short_time_power([own.rows for own in segments], rate, octaves)
-    in_bands = np.zeros((len(batch), len(first.rows), batch[0].spectra.bands.shape[1]), np.float32)
-    in_bands[:, first.live] = [own.spectra.bands for own in batch]
+    in_runs, in_octaves = _short_time_power([segment.rows for segment in batch], rate, octaves)
+    in_bands = np.zeros((len(batch), len(first.rows), first.bands.shape[1]), np.float32)
+    in_bands[:, first.live] = [segment.bands for segment in batch]
     # White noise has the same power at every frequency, and a machine's vibration has not.
     mean = in_runs[:, first.live].mean(axis=2)
     flatness = np.min(quantile(mean, 0.25) / (mean.sum(axis=2) / max(1, mean.shape[2]) + 1e-20), 1)
 
-    peaks = np.array([own.peaks for own in segments])
-    scales = [[IN_MILLIMETRES[u] if u else 1 for u in own.recording.units] for own in segments]
+    peaks = np.array([segment.peaks for segment in batch])
+    scales = [[IN_MILLIMETRES[u] if u else 1 for u in x.recording.units] for x in batch]
     gains = gain(peaks) + gain(np.array(scales))
     spectrum, short_spectra, octave_levels = (
         decibels(power, gains)
         for power in (in_bands, in_runs[..., : int(6000 / FRAME_STEP)], in_octaves)
     )
-    for i, analysis in enumerate(batch):
-        segment, evidence = analysis.segment, read_evidence(analysis)
+    for i, segment in enumerate(batch):
+        evidence = read_evidence(segment)
         yield Measurement(
             start=segment.start,
             duration=duration,
             sampling_rate=rate,
             evidence=evidence,
-            envelope=_mean_envelope(analysis.spectra.envelopes),
+            envelope=_mean_envelope(segment.envelopes),
             spectrum=spectrum[i],
             short_spectra=short_spectra[i],
             octave_levels=octave_levels[i],
             octaves=octaves,
             velocities=_velocities(segment, evidence.rpm),
             is_alive=segment.peaks > 0,
-            repairs=segment.remarks,
-            is_turning=_has_lines(analysis.spectra, duration, rate),
+            repairs=segment.repairs,
+            is_turning=_has_lines(segment, duration, rate),
             flatness=float(flatness[i]),
             waveform=_outline(segment, evidence.rpm),
         )
@@ -225,7 +223,7 @@ def _short_time_power(
     length = min(n_fft, n)
     count = min(64, 2 * n // length - 1)
     starts = np.linspace(0, n - length, count).astype(int)
-    frames = np.array([sliding_window_view(own, length, axis=1)[:, starts] for own in rows])
+    frames = np.array([sliding_window_view(x, length, axis=1)[:, starts] for x in rows])
     _, power = power_spectrum(frames, n_fft, segment_length=length, n_fft=n_fft)
     bins = np.arange(power.shape[-1])[:, None] * FRAME_STEP
     is_in_octave = (bins > octaves[:-1]) & (bins <= octaves[1:])
@@ -243,17 +241,17 @@ def _velocities(segment: Segment, rpm: float | None) -> NDArray:
     return segment.peaks * velocity_rms(repaired, per_channel=True)
 
 
-def _has_lines(spectra: Spectra, duration: float, sampling_rate: float) -> bool:
+def _has_lines(segment: Segment, duration: float, sampling_rate: float) -> bool:
     """Tell whether any line but hum stands out of the noise, as a turning machine has some."""
-    frequency, error, score = np.concatenate([spectra.tones.lines, spectra.envelopes.lines], axis=1)
-    is_line = (score > 6) & (frequency > 24 * spectra.tones.step)  # lower down, drift has peaks
+    frequency, error, score = np.concatenate([segment.tones.lines, segment.envelopes.lines], axis=1)
+    is_line = (score > 6) & (frequency > 24 * segment.tones.step)  # lower down, drift has peaks
     if not is_mains(frequency[is_line], error[is_line], in_cable=True).all():
         return True
     # In heavy noise, only the lines of gears and blades at higher orders may be left.
     edges = band_edges(duration, sampling_rate)
     widths = np.diff(edges)
     kept = (edges[1:] > 400) & ~is_mains(edges[1:], widths, in_cable=True)
-    density = spectra.bands[:, kept] / widths[kept] + 1e-30
+    density = segment.bands[:, kept] / widths[kept] + 1e-30
     ratio = np.maximum(1, density / median_filter(density, (1, 25)))
     n_bins = np.maximum(1, widths[kept] * duration)
     return bool(np.any(n_bins * (ratio - 1 - np.log(ratio)) > 25))  # the log likelihood ratio

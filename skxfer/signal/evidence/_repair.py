@@ -1,46 +1,18 @@
 """Faults of the recorder: dead channels, lost samples and overloads."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
-
-from skxfer.signal.recordings._recording import Recording
 
 SHORTEST_DROPOUT = 32  # equal samples in a row; neither a live sensor nor clipping gives so many
 SPIKE, OVERLOAD = 3.0, 1000.0  # times the level that 99% of the samples stay below
 
 
-class Segment(NamedTuple):
-    """A piece of a recording from `start` seconds on, with the recorder's faults bridged.
+def repair(samples: NDArray, out: NDArray) -> tuple[float, NDArray, tuple[str, ...]]:
+    """Write one channel to `out`, centred and over its peak, with the recorder's faults bridged.
 
-    `origin` is the position of the whole recording in its list. `rows` holds each channel, centred
-    and over its `peaks`, which are zero for a dead one. For each channel, `gaps` holds the start
-    and stop of each dropout as shares of the length, and `remarks` says what was done.
+    Return the peak, which is zero for a channel that is constant most of the time; the start and
+    stop of each dropout as shares of the length; and what was done, in words.
     """
-
-    recording: Recording
-    origin: int
-    start: float
-    rows: NDArray[np.float32]
-    peaks: NDArray
-    gaps: tuple[NDArray, ...]
-    remarks: tuple[tuple[str, ...], ...]
-
-    @property
-    def live(self) -> list[int]:
-        """The positions of the channels that are not dead, or of the first if all are."""
-        return self.peaks.nonzero()[0].tolist() or [0]
-
-
-def repair(recording: Recording, origin: int, start: float) -> Segment:
-    """Bridge what the recorder spoiled. A channel is dead if it is constant most of the time."""
-    rows = np.zeros(recording.channels.shape, np.float32)
-    peaks, gaps, remarks = zip(*map(_repair_channel, recording.channels, rows), strict=True)
-    return Segment(recording, origin, start, rows, np.array(peaks), gaps, remarks)
-
-
-def _repair_channel(samples: NDArray, out: NDArray) -> tuple[float, NDArray, tuple[str, ...]]:
     gaps = _dropouts(samples)
     n_lost, remarks, peak = sum(stop - start for start, stop in gaps), [], 0.0
     if 2 * n_lost < len(samples):

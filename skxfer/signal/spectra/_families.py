@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+MAINS = 50, 60  # Hz
 MAX_FAMILIES = 40
 FAINT = 0.02  # a depth of modulation that any healthy machine shows
 LINE, HARMONIC = 2.9, 2.05  # standard scores: noise passes them in one bin of 500, and of 50
@@ -62,7 +63,7 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
     Returns
     -------
     list of HarmonicFamily
-        The deepest first. A multiple of a deeper family is none of its own.
+        The deepest first. A multiple of a deeper family is left out.
 
     References
     ----------
@@ -89,11 +90,22 @@ def find_families(frequencies: ArrayLike, amplitude: ArrayLike) -> list[Harmonic
 
 def without_multiples(families: list[HarmonicFamily]) -> list[HarmonicFamily]:
     """Drop each family that is a harmonic of an earlier one, which is deeper."""
-    return [own for i, own in enumerate(families) if not any(map(own.is_multiple_of, families[:i]))]
+    return [f for i, f in enumerate(families) if not any(map(f.is_multiple_of, families[:i]))]
+
+
+def is_mains(frequency: ArrayLike, error: ArrayLike, in_cable: bool = False) -> NDArray[np.bool_]:
+    """Tell which lines lie on one of the first six harmonics of the mains.
+
+    Hum that is picked up `in_cable` has all the higher odd harmonics too.
+    """
+    mains = np.array(MAINS, float)[:, None]
+    number = np.maximum(1, np.rint(frequency / mains))
+    is_near = np.abs(frequency - number * mains) < np.multiply(2, error)
+    return (is_near & ((number <= 6) | (in_cable and number % 2 == 1))).any(axis=0)
 
 
 class Lines(NamedTuple):
-    """Peaks, the largest first, with the standard score of each against the noise."""
+    """Peaks, the largest first. `score` is the standard score against the noise, as in `_noise`."""
 
     frequency: NDArray
     error: NDArray

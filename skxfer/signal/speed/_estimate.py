@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.validation import check_count
-from skxfer.signal.evidence._analysis import analyse
+from skxfer.signal.evidence._segments import analyse
 from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.spectra._envelope import demodulate
 from skxfer.signal.spectra._power import scaled_transform
@@ -43,10 +43,10 @@ def follow_speed(recording: Recording) -> NDArray:
     [1300.0, 1700.0]
     """
     parts = []
-    for analysis in chain.from_iterable(analyse([recording])):
-        profile = np.ones(2) if analysis.spectra.profile is None else analysis.spectra.profile
-        places = np.linspace(0, len(profile) - 1, analysis.segment.rows.shape[1])
-        speed = analysis.speed or np.nan
+    for segment in chain.from_iterable(analyse([recording])):
+        profile = np.ones(2) if segment.profile is None else segment.profile
+        places = np.linspace(0, len(profile) - 1, segment.rows.shape[1])
+        speed = segment.speed or np.nan
         parts.append(60 * speed * np.interp(places, np.arange(len(profile)), profile))
     n_left_over = len(recording.signal) - sum(map(len, parts))
     return np.pad(np.concatenate(parts), (0, n_left_over), "edge")

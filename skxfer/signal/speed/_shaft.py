@@ -5,7 +5,7 @@ probability. A speed's evidence is the log likelihood ratio of that model to lin
 chance, so a missing harmonic counts against it.
 
 Any family of impacts lies on a race's order at some speed. So it takes other lines to choose that
-speed, or the family would be its own proof of a fault.
+speed, or any family would prove a fault.
 """
 
 from collections.abc import Iterable
@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skxfer.signal.evidence._signatures import LINE_FREQUENCIES, RACE_DEPTH, is_mains
 from skxfer.signal.recordings._bearing import FaultOrders
-from skxfer.signal.spectra._families import HarmonicFamily, Lines
+from skxfer.signal.spectra._families import MAINS, Lines, LineSpectra, is_mains
 
 SLOWEST, FASTEST = 25 / 60, 24_000 / 60  # Hz
+RACE_DEPTH = 0.085  # of the impacts at a race's order; healthy bearings stay below it
 SLIP = 0.03  # by which a stated speed may be out and still be right
 CLEAR = 4.5  # log evidence that takes two lines or more, as one line gives 3.2 at most
 _HARMONICS = np.arange(1, 9)
@@ -40,17 +40,23 @@ class ShaftSpeed(NamedTuple):
 
 
 class SpeedModel:
-    """Scores shaft speeds against the `tones` of a spectrum and the lines of its `envelope`."""
+    """Scores speeds around `speed` against the lines of a spectrum and of its envelope."""
 
     def __init__(
-        self, tones: Lines, envelope: Lines, bearings: Iterable[FaultOrders], stated: float | None
+        self,
+        spectrum: LineSpectra,
+        envelopes: LineSpectra,
+        speed: float,
+        bearings: Iterable[FaultOrders],
+        stated: float | None,
     ) -> None:
+        tones, envelope = spectrum.lines.below(18 * speed), envelopes.lines.below(18 * speed)
         self.frequency, self.error, self.score = np.concatenate([tones, envelope], axis=1)
         self.tones = slice(len(tones.score))
         self.envelope = slice(len(tones.score), None)
         # Hum is no shaft, unless the stated speed or a modulation is at the mains frequency.
         signs = np.append(envelope.frequency[envelope.score > 5], stated or 0)
-        is_synchronous = np.abs(signs[:, None] / LINE_FREQUENCIES - 1).min() < 0.005
+        is_synchronous = np.abs(signs[:, None] / MAINS - 1).min() < 0.005
         self.is_hum = is_mains(self.frequency, self.error) & ~is_synchronous
         is_real = expit(2 * (self.score - 5))  # noise reaches 4 somewhere in a long spectrum
         self.weight = is_real / np.concatenate([_density(tones), _density(envelope)])
@@ -61,12 +67,21 @@ class SpeedModel:
         self.orders, self.slip = rows[:, :4], rows[:, 4:]
         rarest = self.frequency[np.argsort(-self.weight * ~self.is_hum / self.frequency)[:24], None]
         self.candidates = (rarest / np.append(_HARMONICS[:6], self.orders[:, :3])).ravel()
+        # The speeds at which deep impacts would be those of a race
+        deep = [family.frequency for family in envelopes.families[:6] if family.depth > RACE_DEPTH]
+        self.race_speeds = np.divide.outer(deep, self.orders[:, :2])
         # The tone that stands out most in velocity is usually the shaft's.
         velocity = ((self.is_real > 0.9) * self.score / self.frequency)[self.tones]
         self.dominant = float(self.frequency[velocity.argmax()]) if velocity.any() else np.nan
 
     def near(self, lowest: float, highest: float, reach: float = 0.2) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
+        # A race that strikes at the stated speed bears that speed out.
+        slip = 2 * self.slip
+        if np.any(
+            (self.race_speeds > lowest * (1 - slip)) & (self.race_speeds < highest * (1 + slip))
+        ):
+            reach = SLIP
         gaps = np.maximum(1 - self.candidates / lowest, self.candidates / highest - 1).clip(0)
         speeds, gaps = self.candidates[gaps <= reach], gaps[gaps <= reach]
         if not len(speeds):
@@ -74,7 +89,7 @@ class SpeedModel:
         shaft, others, race = self._evidence(speeds)
         evidence, is_close = shaft + others + race, gaps < SLIP
         if lowest * (1 - reach) < self.dominant < highest * (1 + reach):
-            # That tone may be the shaft's own, so any other speed must have it at some order.
+            # That tone may be the shaft's, so any other speed must have it at some order.
             orders = self.dominant / speeds[:, None] / np.append(self.orders, 1)
             evidence *= is_close | (np.abs(orders - 1).min(axis=1) < SLIP)
         # Beyond slip, a speed must be clear in itself, and clearly better than the stated one.
@@ -86,7 +101,14 @@ class SpeedModel:
                 return None
         return ShaftSpeed(self._refined(speeds[best]), evidence[best], shaft[best] > 2)
 
-    def anywhere(self, slowest: float, families: list[HarmonicFamily]) -> ShaftSpeed | None:
+    def dominant_near(self, speed: float, slowest: float) -> float | None:
+        """Return a speed near this one, if it is clear and has the dominant tone."""
+        if not (abs(self.dominant / speed - 1) < SLIP and self.dominant > slowest):
+            return None
+        found = self.near(self.dominant, self.dominant, SLIP)
+        return found.frequency if found and found.is_exact and found.evidence > CLEAR else None
+
+    def anywhere(self, slowest: float) -> ShaftSpeed | None:
         """Find a speed of which nothing is known, or return None if no line shows one."""
         slowest = max(slowest, SLOWEST)
         speeds = self.candidates[(self.candidates > slowest) & (self.candidates < FASTEST)]
@@ -99,9 +121,7 @@ class SpeedModel:
         scores = np.minimum(support, (support + CLEAR) / 2) + race
         scores += 3 * (np.abs(self.dominant / speeds - 1) < 0.01)
         # Deep impacts are likelier a stated race's than anything else's.
-        deep = np.array([own.frequency for own in families[:6] if own.depth > RACE_DEPTH])
-        of_races = (deep[:, None, None] / self.orders[:, :2]).ravel()
-        scores += 6 * np.any(np.abs(speeds[:, None] / of_races - 1) < 0.01, axis=1)
+        scores += 6 * np.any(np.abs(speeds[:, None] / self.race_speeds.ravel() - 1) < 0.01, axis=1)
         scores += np.log(np.exp(-(np.log(speeds / 24) ** 2)) + 0.03)  # most are 500 to 4,000 rpm
         best = scores.argmax()
         if scores[best] < 2:
@@ -115,13 +135,15 @@ class SpeedModel:
     def _evidence(self, speeds: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         """Return each speed's log evidence from the shaft's tones, other lines, and a race."""
         ratios = self._ratios(speeds[:, None] * _HARMONICS, 1.5 * self.error)
-        best = [ratios[..., own].max(axis=-1, initial=0) for own in (self.tones, self.envelope)]
+        best = [ratios[..., kind].max(axis=-1, initial=0) for kind in (self.tones, self.envelope)]
         terms = np.log(1 - _SHOWS + _SHOWS * best)
-        # Lines at every second or third harmonic alone are a family of their own, and say nothing
+        # Lines at every second or third harmonic alone are a separate family, and say nothing
         # of this speed. Nor do lines that may be hum. So they count no more than the others. And
         # some shafts show no line.
-        is_own = ratios[..., self.is_hum].max(axis=-1, initial=0) < 1
-        rest = np.minimum((terms @ _ARE_PRIME_TO).min(axis=2), (terms * is_own).sum(axis=2))
+        is_clear_of_hum = ratios[..., self.is_hum].max(axis=-1, initial=0) < 1
+        rest = np.minimum(
+            (terms @ _ARE_PRIME_TO).min(axis=2), (terms * is_clear_of_hum).sum(axis=2)
+        )
         shaft, modulation = np.maximum(np.minimum(terms.sum(axis=2), 2 * rest), 0)
 
         error = np.hypot(self.error, self.slip[:, :, None] * self.frequency)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_option, check_positive
-from skxfer.signal.evidence._envelope_evidence import evidence_of_each
+from skxfer.signal.evidence._evidence import evidence_of_each
 from skxfer.signal.evidence._impacts import STEEPNESS, Impacts
 from skxfer.signal.evidence._measurement import MIN_SAMPLES
 from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
@@ -76,7 +76,7 @@ class FaultEvidenceTransformer(SignalTransformer):
             return np.zeros((len(X), len(CAUSES)))
         # A window has no rate. At one revolution a second, no order is taken for mains hum.
         rate, bearing = X.shape[-1] / self.revolutions, self.fault_orders or BEARINGS["6205"]
-        recordings = (Recording(own.T, rate, rpm=60, fault_orders=bearing) for own in X)
+        recordings = (Recording(rows.T, rate, rpm=60, fault_orders=bearing) for rows in X)
         return np.array([self._row(evidence.impacts) for evidence in evidence_of_each(recordings)])
 
     def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
@@ -92,11 +92,11 @@ class FaultEvidenceTransformer(SignalTransformer):
         return replace(recording, fault_orders=self.fault_orders)
 
     def _row(self, impacts: list[Impacts]) -> NDArray:
-        ratios = [[own.depth / own.limit for own in impacts if own.cause == c] for c in CAUSES]
-        deepest = np.array([max(own, default=0) for own in ratios])
+        ratios = [[x.depth / x.limit for x in impacts if x.cause == c] for c in CAUSES]
+        deepest = np.array([max(of_cause, default=0) for of_cause in ratios])
         if self.output == "score":
             return 2 * deepest
-        odds = np.array([np.sum(np.power(own, STEEPNESS)) for own in ratios])
+        odds = np.array([np.sum(np.power(of_cause, STEEPNESS)) for of_cause in ratios])
         odds[odds < 1] = 0
         # Without a trace of faint impacts, a faint fault and health would have the very same rows.
         return np.where(odds > 0, odds / (odds.sum() or 1), FAINT_SHARE * deepest)

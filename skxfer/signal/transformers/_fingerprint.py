@@ -82,18 +82,18 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
             The fitted transformer.
         """
         check_positive("max_frequency", self.max_frequency)
-        measured = _measured(X)
-        top = min(self.max_frequency, *(USABLE * own[0].sampling_rate for own in measured))
+        measured = [segments[0] for segments in _measured(X)]
+        top = min(self.max_frequency, *(USABLE * first.sampling_rate for first in measured))
         self._n_lines, self._n_resonances = int(top / LINE_STEP), int(top / FRAME_STEP) - 1
         if self._n_resonances < 2:
             raise ValueError(f"The band up to {top:g} Hz is too narrow to show resonances.")
-        counts = {len(own[0].spectrum) for own in measured}
+        counts = {len(first.spectrum) for first in measured}
         self._n_channels = None if self.pool_channels or len(counts) > 1 else counts.pop()
         widths = np.array([self._n_resonances, self._n_lines, 0, 1]) * (self._n_channels or 1)
         widths[VIEWS.index("envelope")] = len(ORDERS)
         self.views_ = [slice(*ends) for ends in pairwise([0, *np.cumsum(widths).tolist()])]
 
-        rotor = np.array([self._rotor(own[0], self._levels(own[0])) for own in measured])
+        rotor = np.array([self._rotor(first, self._levels(first)) for first in measured])
         is_known = np.isfinite(rotor[:, 0])
         self._usual_rotor = rotor[is_known].sum(axis=0) / max(1, is_known.sum())
         means = []
@@ -136,7 +136,7 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         views = zip(VIEWS, self.views_, strict=True)
         return np.array(
-            [f"{n}{i}" for n, own in views for i in range(own.stop - own.start)], object
+            [f"{n}{i}" for n, view in views for i in range(view.stop - view.start)], object
         )
 
     def short_spectra(self, segment: Measurement) -> NDArray:
@@ -181,10 +181,10 @@ class FingerprintTransformer(TransformerMixin, BaseEstimator):
 
 
 def _measured(X: Any) -> list[list[Measurement]]:
-    if not len(X) or not all(isinstance(own, Recording | Measurement) for own in X):
+    if not len(X) or not all(isinstance(item, Recording | Measurement) for item in X):
         raise ValueError("X must be a list of one or more Recording or Measurement objects.")
-    measured = iter(measure_each([own for own in X if isinstance(own, Recording)]))
-    return [next(measured) if isinstance(own, Recording) else [own] for own in X]
+    measured = iter(measure_each([item for item in X if isinstance(item, Recording)]))
+    return [next(measured) if isinstance(item, Recording) else [item] for item in X]
 
 
 def _log_shape(decibels: NDArray) -> NDArray:

@@ -15,6 +15,7 @@ from skxfer._utils.console import Progress
 from skxfer._utils.errors import OnError, with_facts
 from skxfer._utils.sensors import QUANTITIES
 from skxfer.signal import Measurement, Recording, iso_zone, make_segments, measure_each
+from skxfer.signal.spectra._velocity import covers_band
 
 MIN_REVOLUTIONS = 8  # to tell one order from the next
 MIN_RATE = 3000.0  # Hz; impacts ring above half of this
@@ -23,10 +24,10 @@ USUAL_RPM = 1800
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """The facts of a `Recording`, and the measurement of each of its segments.
+class Measured:
+    """A measured recording: the facts of a `Recording`, and a `Measurement` of each segment.
 
-    `pieces` holds their samples, for features that need those. A record that `in_target` has a
+    `pieces` holds their samples, for features that need those. One that is `in_target` and has a
     label is an anchor: it teaches its own machine alone.
     """
 
@@ -45,7 +46,7 @@ class Record:
     is_repaired: bool = False
 
     @classmethod
-    def of(cls, r: Recording, segments: list[Measurement], keep: bool) -> "Record":
+    def of(cls, r: Recording, segments: list[Measurement], keep: bool) -> "Measured":
         """Join a recording's facts to its measurements."""
         iso_class = (r.iso_group, r.support) if r.iso_group and r.support else None
         facts = r.name, r.label, r.machine, r.point, r.time, r.mean_rpm, r.channel_names, r.units
@@ -76,11 +77,25 @@ class Record:
         values = np.hypot.reduce([segment.velocities for segment in self.segments])
         return float(np.nanmax(values) / np.sqrt(len(self.segments)))
 
+    @cached_property
+    def rpm(self) -> float | None:
+        """The median speed of the running segments."""
+        speeds = sorted(segment.evidence.rpm for segment in self.running if segment.evidence.rpm)
+        return speeds[len(speeds) // 2] if speeds else None
+
     @property
+    def is_lower_bound(self) -> bool:
+        """Whether the `velocity` is that of only a part of the standard's band."""
+        first = self.segments[0]
+        return not covers_band(first.sampling_rate, first.duration, self.rpm)
+
+    @cached_property
     def zone(self) -> str | None:
-        """The zone of that velocity in ISO 20816-3."""
-        velocity, iso_class = self.velocity, self.iso_class
-        return iso_zone(velocity, *iso_class) if velocity and iso_class else None
+        """The zone of that velocity in ISO 20816-3. A lower bound can show only C or D."""
+        zone = (
+            iso_zone(self.velocity, *self.iso_class) if self.velocity and self.iso_class else None
+        )
+        return None if zone in ("A", "B") and self.is_lower_bound else zone
 
     def channel(self, index: int) -> str | None:
         """Return a channel's name, or else its position. The only channel needs neither."""
@@ -117,7 +132,7 @@ class Record:
         return None
 
 
-def as_records(
+def measure_all(
     name: str,
     given: Any,
     n_jobs: int | None = None,
@@ -125,33 +140,33 @@ def as_records(
     *,
     keep: bool = False,
     on_error: OnError | None = None,
-) -> list[Record]:
+) -> list[Measured]:
     """Measure one recording, an iterable of them, or a list or dict of such lists."""
     items: Iterable[Any] = _flattened(name, given)
     if isinstance(given, Sized):
         items = list(items)
-        if all(isinstance(item, Record) for item in items):
+        if all(isinstance(item, Measured) for item in items):
             return items
     if isinstance(items, list) and len(items) < 2:
         n_jobs = 1
     jobs = Parallel(n_jobs, return_as="generator", max_nbytes=None)  # so nothing piles up on disk
-    records = []
-    outcomes = jobs(delayed(_measured)(own, keep, bool(on_error)) for own in _batches(items))
+    measured = []
+    outcomes = jobs(delayed(_measure)(batch, keep, bool(on_error)) for batch in _batches(items))
     for done, outcome in enumerate(chain.from_iterable(outcomes), 1):
-        if isinstance(outcome, Record):
-            records.append(outcome)
+        if isinstance(outcome, Measured):
+            measured.append(outcome)
         elif on_error is not None:
             on_error(*outcome)
         if progress is not None and isinstance(items, list):
             progress(done, len(items))
-    return records
+    return measured
 
 
 def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
     """Group short recordings, which are measured faster together."""
     batch: list[Recording] = []
     for recording in recordings:
-        if len(batch) == 31 or sum(own.signal.size for own in [*batch, recording]) > 2**20:
+        if len(batch) == 31 or sum(r.signal.size for r in [*batch, recording]) > 2**20:
             yield [*batch, recording]
             batch = []
         elif isinstance(recordings, list):
@@ -161,22 +176,22 @@ def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
     yield batch
 
 
-def _measured(batch: list[Recording], keep: bool, may_fail: bool) -> list[Any]:
-    """Return a Record for each recording, or if it `may_fail` and does, its name and the error."""
+def _measure(batch: list[Recording], keep: bool, may_fail: bool) -> list[Any]:
+    """Return each recording measured, or if it `may_fail` and does, its name and the error."""
     try:
-        return list(map(Record.of, batch, measure_each(batch), repeat(keep)))
+        return list(map(Measured.of, batch, measure_each(batch), repeat(keep)))
     except Exception as error:
         if not may_fail:
             raise
         if len(batch) > 1:
-            return [_measured([recording], keep, may_fail)[0] for recording in batch]
+            return [_measure([recording], keep, may_fail)[0] for recording in batch]
         name = batch[0].name or "A recording"
         text = str(error) if name in str(error) else f"{name} could not be measured: {error!r}"
         return [(name, with_facts(ValueError(text), vars(batch[0])))]
 
 
-def _flattened(name: str, given: Any) -> Iterator[Recording | Record]:
-    if isinstance(given, Recording | Record):
+def _flattened(name: str, given: Any) -> Iterator[Recording | Measured]:
+    if isinstance(given, Recording | Measured):
         yield given
         return
     is_numbers = isinstance(given, np.ndarray) and given.dtype != object
@@ -186,14 +201,14 @@ def _flattened(name: str, given: Any) -> Iterator[Recording | Record]:
         yield from _flattened(name, item)
 
 
-def check_times(records: Iterable[Record]) -> None:
+def check_times(recordings: Iterable[Measured]) -> None:
     """Refuse a machine whose recordings cannot be put in order."""
     is_zoned: dict[str | None, bool] = {}
-    for record in records:
-        if record.time is not None and record.machine is not None:
-            own = record.time.utcoffset() is not None
-            if is_zoned.setdefault(record.machine, own) != own:
+    for r in recordings:
+        if r.time is not None and r.machine is not None:
+            has_zone = r.time.utcoffset() is not None
+            if is_zoned.setdefault(r.machine, has_zone) != has_zone:
                 raise ValueError(
-                    f"Some times of {record.machine} have a time zone and others do not, so their "
+                    f"Some times of {r.machine} have a time zone and others do not, so their "
                     "order is not known. Give a zone to all of them, or to none."
                 )

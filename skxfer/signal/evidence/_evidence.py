@@ -7,9 +7,8 @@ from itertools import chain, groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer.signal.evidence._analysis import Analysis, analyse
 from skxfer.signal.evidence._impacts import Impacts, identify
-from skxfer.signal.evidence._signatures import Kinematics
+from skxfer.signal.evidence._segments import Segment, analyse
 from skxfer.signal.recordings._bearing import FaultOrders
 from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.spectra._families import LineSpectra
@@ -62,32 +61,27 @@ class Evidence:
         return self.frequencies * 60 / (self.rpm or np.nan)
 
     @property
-    def kinematics(self) -> Kinematics | None:
-        """The speed, bearings and forcing orders together. None without a speed."""
-        return Kinematics(self.rpm / 60, self.bearings, self.forcing_orders) if self.rpm else None
-
-    @property
     def depths(self) -> dict[str, float]:
         """The depth of the deepest family of each cause."""
-        return {own.cause: own.depth for own in reversed(self.impacts)}
+        return {x.cause: x.depth for x in reversed(self.impacts)}
 
     @property
     def measured_orders(self) -> dict[str, float]:
         """The order of the deepest family of each cause."""
         speed = (self.rpm or np.nan) / 60
-        return {own.cause: own.frequency / speed for own in reversed(self.impacts)}
+        return {x.cause: x.frequency / speed for x in reversed(self.impacts)}
 
     @property
     def part(self) -> str | None:
         """The part of a bearing whose impacts stand out most, or None if none do."""
-        parts = [own for own in self.impacts if own.signature and own.depth > own.limit]
-        return max(parts, key=lambda own: own.depth / own.limit).cause if parts else None
+        parts = [x for x in self.impacts if x.signature and x.depth > x.limit]
+        return max(parts, key=lambda x: x.depth / x.limit).cause if parts else None
 
     def __str__(self) -> str:
         if self.part:
             return f"{self.part} order, {self.measured_orders[self.part]:.2f}x"
         speed, unit = (self.rpm / 60, "x") if self.rpm else (1, " Hz")
-        places = [own.frequency / speed for own in self.impacts if own.depth > own.limit]
+        places = [x.frequency / speed for x in self.impacts if x.depth > x.limit]
         if places:
             return "peaks at " + ", ".join(f"{place:.2f}{unit}" for place in sorted(places[:3]))
         return "no order stands out"
@@ -119,37 +113,37 @@ def envelope_evidence(recording: Recording) -> Evidence:
 def evidence_of_each(recordings: Iterable[Recording]) -> Iterator[Evidence]:
     """Yield each recording's `envelope_evidence`. Those that are alike are transformed together."""
     every = chain.from_iterable(analyse(recordings))
-    for _, analyses in groupby(every, lambda analysis: analysis.segment.origin):
+    for _, segments in groupby(every, lambda segment: segment.origin):
         evidence = max(
-            map(read_evidence, analyses),
-            key=lambda own: max((found.depth / found.limit for found in own.impacts), default=0),
+            map(read_evidence, segments),
+            key=lambda found: max((x.depth / x.limit for x in found.impacts), default=0),
         )
         if evidence.rpm is None:
             raise ValueError("No shaft speed was found in the signal. Give the rpm.")
         yield evidence
 
 
-def read_evidence(analysis: Analysis) -> Evidence:
-    """Read the envelope spectra of one segment."""
-    recording, live = analysis.segment.recording, analysis.segment.live
-    speed, found, spectra = analysis.speed, analysis.found, analysis.spectra.envelopes
-    bearings, forcing_orders = recording.bearings, recording.forcing_orders or {}
-    machine = Kinematics(speed, bearings, forcing_orders) if speed else None
-    channels = [channel for channel in live for _ in range(len(spectra.power) // len(live))]
-    is_exact = bool(found and found.is_exact)
-    balls = [frequency for _, frequency, _ in machine.frequencies("ball")] if machine else []
+def read_evidence(segment: Segment) -> Evidence:
+    """Read the spectra of one segment."""
+    recording, speed, shaft, spectra = (
+        segment.recording,
+        segment.speed,
+        segment.shaft,
+        segment.envelopes,
+    )
+    balls = [orders.ball * speed for orders in recording.bearings.values()] if speed else []
     return Evidence(
         rpm=speed and 60 * speed,
-        is_measured=found is not None,
-        is_exact=is_exact,
-        probability=found.probability if found else 1.0,
-        rival_rpm=analysis.rival and 60 * analysis.rival,
+        is_measured=shaft is not None,
+        is_exact=bool(shaft and shaft.is_exact),
+        probability=shaft.probability if shaft else 1.0,
+        rival_rpm=segment.rival and 60 * segment.rival,
         frequencies=np.arange(spectra.power.shape[1], dtype=np.float32) * np.float32(spectra.step),
         ratio=np.max(spectra.power / spectra.floor, axis=0),
-        bearings=bearings,
-        forcing_orders=forcing_orders,
-        impacts=identify(spectra.families, channels, machine, is_exact),
-        bursts=_bursts(*analysis.spectra.halves, speed) if speed else 0.0,
+        bearings=recording.bearings,
+        forcing_orders=recording.forcing_orders or {},
+        impacts=identify(segment),
+        bursts=_bursts(*segment.halves, speed) if speed else 0.0,
         ball_hump=max((_hump(spectra, ball) for ball in balls), default=0.0),
     )
 

@@ -1,4 +1,4 @@
-"""The result of a diagnosis."""
+"""The results of a diagnosis and of a ranking."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -10,14 +10,78 @@ import numpy as np
 from skxfer._utils.console import format_table
 from skxfer._utils.errors import require
 from skxfer.diagnosis._fleet import MachineState, machine_states
-from skxfer.diagnosis._transfer import Transfer
 from skxfer.diagnosis._verdict import Verdict
 from skxfer.signal import Recording
 
+CLOSE, FAR = 0.45, 0.7  # of the CSM; benchmarks/verdicts.py gives the errors in each range
 _COLUMNS = (
     "name machine point time label confidence is_doubtful status severity reason rpm stated_rpm "
     "velocity_rms zone baseline_label given_label is_anchor"
 )
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The shift from one source to the target. Lower transfers better.
+
+    Attributes
+    ----------
+    name : str
+        The source's.
+    csm : float
+        The :func:`~skxfer.metrics.correlation_shift` of their short log spectra, from 0 to 1. Each
+        recording counts the same.
+    dsm : float
+        The :func:`~skxfer.metrics.diversity_shift` of the source's classes and the target's
+        verdicts: above 0 if a verdict names a condition that the source lacks.
+    htm : float
+        Their :func:`~skxfer.metrics.hybrid_transferability`.
+    low, high : float
+        A 95% interval for `htm`, from the spread of the spectra. It does not cover the differences
+        between one recording of a condition and the next.
+    changed : float
+        The share of recordings whose likeliest class adaptation changes.
+    trust : float
+        The mean probability that the source is of the target's own machine. Only then does likeness
+        count in a verdict.
+    """
+
+    name: str
+    csm: float
+    dsm: float
+    htm: float
+    low: float
+    high: float
+    changed: float
+    trust: float
+
+    @property
+    def reading(self) -> str:
+        """What the figures mean for the verdicts."""
+        if self.csm < CLOSE:
+            text = "The source is close to this target, and verdicts from so near are seldom wrong."
+        elif self.csm < FAR or self.trust > 0.5:
+            text = "The shift is moderate. Most verdicts will be right; check the doubtful ones."
+        else:
+            text = (
+                "The shift is large. Faults that strike at their order are still named, but a "
+                "faint one may pass for health. Add healthy recordings of the target if you can."
+            )
+        return text + (" The target shows a condition that the source lacks." if self.dsm else "")
+
+
+class Ranking(list[Transfer]):
+    """A :class:`Transfer` for each source, best first.
+
+    ``str`` gives it as a table, and ``pandas.DataFrame(ranking)`` as a data frame.
+    """
+
+    def __str__(self) -> str:
+        rows = [["source", "CSM", "DSM", "HTM", "95% interval", "same machine"]]
+        for t in self:
+            csm, dsm, htm, low, high = (f"{x:.3f}" for x in (t.csm, t.dsm, t.htm, t.low, t.high))
+            rows.append([t.name, csm, dsm, htm, f"{low} to {high}", f"{t.trust:.0%}"])
+        return format_table(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +143,13 @@ class Diagnosis:
         return require("pandas", "formats").DataFrame(rows, columns=_COLUMNS.split())
 
     def __str__(self) -> str:
-        rows: list[list[object]] = [["recording", "verdict", "confidence", "given label", "reason"]]
+        rows: list[list] = [
+            ["recording", "status", "verdict", "confidence", "given label", "reason"]
+        ]
         for v in self.recordings:
             given = "" if v.given_label is None else f"{v.given_label}{' (anchor)' * v.is_anchor}"
             confidence = f"{int(100 * v.confidence)}%{' (doubtful)' * v.is_doubtful}"
-            rows.append([v.name, v.label, confidence, given, v.reason])
-        if not any(row[3] for row in rows[1:]):
-            rows = [[*row[:3], row[4]] for row in rows]
+            rows.append([v.name, v.status, v.label, confidence, given, v.reason])
+        if not any(row[4] for row in rows[1:]):
+            rows = [[*row[:4], row[5]] for row in rows]
         return format_table(rows)
