@@ -4,6 +4,8 @@ Distances in different features cannot be compared. So the space follows from th
 is the same for every candidate of a search.
 """
 
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -39,9 +41,15 @@ def represent(representation: Any, X: Any, labels: NDArray) -> list[NDArray]:
 
 def _features(representation: str, X: Any, codes: NDArray[np.intp]) -> Any:
     if are_recordings(X):
+        is_live = np.array([np.ptp(r.signal, axis=0).any() for r in X])
+        live = list(compress(X, is_live))
         if representation == "auto" and _are_other_machines(X[: len(codes)], X[len(codes) :]):
-            return FaultEvidenceTransformer().fit_transform(X)
-        return _recording_spectra(X)
+            rows = FaultEvidenceTransformer().fit_transform(live)
+        else:
+            rows = _recording_spectra(live)
+        features = np.full((len(X), rows.shape[1]), np.nan)  # a dead sensor has no features
+        features[is_live] = rows
+        return features
     if representation == "waveform" or hasattr(X, "sampling_rate") or np.ndim(X) == 3:
         return _window_spectra(np.asarray(X))
     # A plain matrix holds windows if its spectra tell the classes apart and its columns do not.
@@ -64,9 +72,11 @@ def _are_other_machines(source: list[Recording], target: list[Recording]) -> boo
 
 def _recording_spectra(X: list[Recording]) -> NDArray:
     """Return the default spectra. If recordings differ in their channels, those are averaged."""
+    if not all(r.mean_rpm for r in X):
+        X = [replace(r, rpm=None) for r in X]
     if len({(r.channel_names, len(r.channels)) for r in X}) == 1:
         return SpectrumTransformer().fit_transform(X)
-    channels = [Recording(signal, r.sampling_rate) for r in X for signal in r.channels]
+    channels = [Recording(signal, r.sampling_rate, rpm=r.rpm) for r in X for signal in r.channels]
     owners = np.repeat(np.arange(len(X)), [len(r.channels) for r in X])
     return group_means(SpectrumTransformer().fit_transform(channels), owners)
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from skxfer._utils.sampling import rank_in_class
 from skxfer._utils.validation import check_count
 from skxfer.domains import UNLABELED
 from skxfer.model_selection._fold import are_recordings, read_domains
@@ -190,20 +191,11 @@ def _deal_recordings(recording: NDArray, stratum: NDArray, n_splits: int) -> NDA
 def _cut_blocks(recording: NDArray, stratum: NDArray, n_splits: int) -> NDArray[np.intp]:
     """Number the consecutive blocks of each recording, for each label that it holds."""
     part = recording * (stratum.max() + 1) + stratum
-    order = np.argsort(part, kind="stable")
-    fold = np.empty(len(part), np.intp)
-    for rows in np.split(order, np.flatnonzero(np.diff(part[order])) + 1):
-        fold[rows] = np.arange(len(rows)) * n_splits // len(rows)
-    return fold
+    return rank_in_class(part) * n_splits // np.bincount(part)[part]
 
 
 def _widen(test: NDArray[np.bool_], recording: NDArray, gap: int) -> NDArray[np.bool_]:
     """Mark the rows within `gap` rows of a test row of their recording."""
-    order = np.argsort(recording, kind="stable")
-    near = test.copy()
-    for lag in range(1, min(gap, len(test)) + 1):
-        earlier, later = order[:-lag], order[lag:]
-        same = recording[earlier] == recording[later]
-        near[earlier] |= same & test[later]
-        near[later] |= same & test[earlier]
-    return near
+    place = recording * (len(test) + gap) + rank_in_class(recording)
+    tested = np.sort(place[test])
+    return np.searchsorted(tested, place - gap) < np.searchsorted(tested, place + gap, "right")

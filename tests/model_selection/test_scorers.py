@@ -199,8 +199,9 @@ def test_a_missing_label_marks_the_target_in_a_search(blobs, marker, cv):
     assert search.fit(X, np.where(y < 0, marker, y), groups=y).best_score_ == expected
 
 
+@pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
-def test_source_rows_are_scored_in_their_place(scoring):
+def test_source_rows_are_scored_in_their_place(scoring, routing):
     """The target's first class lies right on the source's second."""
     y, in_target = np.tile([0, 1], 400), np.repeat([False, True], 400)
     X = np.random.default_rng(1).normal(size=(800, 5))
@@ -208,7 +209,8 @@ def test_source_rows_are_scored_in_their_place(scoring):
     y[in_target] = -1
     model = make_pipeline(FunctionTransformer(), MKJDAClassifier()).fit(X, y)
     before = model.predict(X)
-    assert SourceScorer(scoring)(model, X, y) > 0.95
+    with sklearn.config_context(enable_metadata_routing=routing):
+        assert SourceScorer(scoring)(model, X, y) > 0.95
     assert_array_equal(model.predict(X), before)
 
 
@@ -345,6 +347,12 @@ def test_a_search_over_recordings(recordings, scorer, given):
     else:
         search.fit(recordings)
     assert search.best_params_ == {"always": None}
+
+
+@pytest.mark.parametrize("change", [{"rpm": None}, {"rpm": 0}, {"signal": np.zeros(9000)}])
+def test_a_recording_without_speed_or_signal_does_not_stop_a_search(recordings, change):
+    recordings = [*recordings, replace(recordings[-2], **change)]
+    assert CSMScorer()(ByName(), recordings) > CSMScorer()(ByName("inner"), recordings)
 
 
 def test_source_scorer_skips_recordings_without_a_label(recordings):
