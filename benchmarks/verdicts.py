@@ -17,7 +17,7 @@ from tasks import cwru, hit, noisy, real_tasks, severity_tasks, unlabelled, with
 from skxfer import MKJDAClassifier, diagnose
 from skxfer.datasets import simulate_domain
 from skxfer.diagnosis._likeness import Layout, Likeness
-from skxfer.diagnosis._measured import measure_all
+from skxfer.diagnosis._recordings import measure_all
 from skxfer.signal import FingerprintTransformer, add_noise
 
 

@@ -129,7 +129,7 @@ def test_an_error_in_measuring_one_file_does_not_end_the_run(plant, monkeypatch,
             raise OverflowError("too large")
         return skxfer.signal.measure_each(recordings)
 
-    monkeypatch.setattr("skxfer.diagnosis._measured.measure_each", measure_each)
+    monkeypatch.setattr("skxfer.diagnosis._recordings.measure_each", measure_each)
     assert main([*PLANT, "--fail-on-fault"]) == 4
     out, err = capsys.readouterr()
     assert "2 machines: 1 not judged, 1 healthy. 1 file could not be read." in out

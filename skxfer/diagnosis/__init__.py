@@ -1,7 +1,6 @@
 """The two questions, from recordings: what is wrong, and will this source transfer?"""
 
-from skxfer.diagnosis._diagnose import diagnose, rank_sources
-from skxfer.diagnosis._diagnoser import Diagnoser
+from skxfer.diagnosis._diagnoser import Diagnoser, diagnose, rank_sources
 from skxfer.diagnosis._fleet import MachineState
 from skxfer.diagnosis._results import Diagnosis, Ranking, Transfer
 from skxfer.diagnosis._verdict import Finding, Verdict

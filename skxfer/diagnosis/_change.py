@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from skxfer._utils.sensors import match_channels
-from skxfer.diagnosis._measured import MIN_REVOLUTIONS, Measured
+from skxfer.diagnosis._recordings import MIN_REVOLUTIONS, Measured
 from skxfer.diagnosis._verdict import Finding
 from skxfer.signal import Measurement
 from skxfer.signal.spectra._families import MAINS
@@ -89,11 +89,9 @@ class Baseline:
                 pairs[position] = pair
             else:
                 is_silent = True
-                unseen[position] = (
-                    f"{name} is {pair.fall:.0f} dB below its baseline, as from a stopped machine, "
-                    "a loose sensor or a wrong sensitivity"
-                )
+                unseen[position] = f"{name} is {pair.fall:.0f} dB below its baseline"
         causes = "; ".join(cause for position, cause in unseen.items() if position not in pairs)
+        causes += ", as from a stopped machine, a loose sensor or a wrong sensitivity" * is_silent
         if not pairs:
             return Change([], 0.0, causes, False, {}, is_silent)
 
@@ -107,7 +105,7 @@ class Baseline:
         if segment.evidence.rpm and not r.is_short(segment):
             broad_rise = max(0.0, *(median(of_pair.values()) for of_pair in bands.values()))
             lines = [line for pair in bands for line in pair.lines(broad_rise)]
-            findings += _chosen_lines(lines, segment)
+            findings = _chosen_lines(lines, segment) + findings
         rise = max(finding.size for finding in findings)
         is_same_speed = all(pair.gap < SAME_SPEED for pair in bands)
         return Change(findings, rise, causes, is_same_speed, {p.channel: p.typical for p in bands})
@@ -220,10 +218,8 @@ class _Comparison:
 
         Each comes with the square of the velocity that it has added.
         """
-        evidence, duration = (
-            self.segment.evidence,
-            min(self.segment.duration, self.typical[0].duration),
-        )
+        evidence = self.segment.evidence
+        duration = min(self.segment.duration, self.typical[0].duration)
         speed, resolution = (evidence.rpm or 0) / 60, 1.5 / duration
         frequency, velocity = self._major_lines(speed, resolution)
         order = frequency / speed
@@ -262,9 +258,8 @@ class _Comparison:
 
     def _finding(self, what: str, text: str, rise: float, limit: float) -> Finding:
         text = f"{what}{f' in channel {self.name}' * bool(self.name)} {text}"
-        return Finding(
-            "level", None, rise, text, float(expit(2 * (rise - limit))), channel=self.name
-        )
+        probability = float(expit(2 * (rise - limit)))
+        return Finding("level", None, rise, text, probability, channel=self.name)
 
     def _major_lines(self, speed: float, resolution: float) -> tuple[NDArray, NDArray]:
         """Return the frequency and velocity level of the lines that hold much of the power."""
@@ -316,15 +311,12 @@ def _chosen_lines(lines: list[tuple[Finding, float]], segment: Measurement) -> l
     # Hum in a cable can lie on the shaft's speed too, but it comes with its odd harmonics.
     hertz = np.array([line.frequency for line, _ in grown])
     odd = np.outer(MAINS, [1, 3, 5])[..., None]
-    is_hum = (
-        np.any(np.abs(hertz - odd) < 1 / segment.duration + STEP * odd, axis=2).all(axis=1).any()
-    )
-    is_unbalance = surplus > 0 and not is_hum
+    is_heard = np.any(np.abs(hertz - odd) < 1 / segment.duration + STEP * odd, axis=2)
+    is_unbalance = surplus > 0 and not is_heard.all(axis=1).any()
     chosen: dict[float, Finding] = {}  # each in the channel where it adds most
     for line, _ in grown:
-        chosen.setdefault(
-            round(line.order or 0, 1), line if is_unbalance else replace(line, part="level")
-        )
+        part = line.part if is_unbalance else "level"
+        chosen.setdefault(round(line.order or 0, 1), replace(line, part=part))
     return list(chosen.values())[:3]
 
 

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from skxfer.diagnosis._change import Baseline, Change
 from skxfer.diagnosis._labels import UNKNOWN, in_order, same_label
 from skxfer.diagnosis._likeness import Resemblance
-from skxfer.diagnosis._measured import Measured
 from skxfer.diagnosis._orders import find_impacts
+from skxfer.diagnosis._recordings import Measured
 from skxfer.diagnosis._verdict import FAULTS, Finding, Verdict
 from skxfer.signal import Evidence, Measurement, iso_limits
 
@@ -56,9 +56,8 @@ class Decision:
         # A class is the source's word for a named fault if it has that name, or if it has a name
         # that we do not know and clearly showed that fault.
         is_other = (self.is_fault & ~np.isin(self.classes, self.faults))[:, None]
-        self.is_word = np.equal.outer(self.classes, self.faults) | is_other & (
-            shown[:, :UNNAMED] > 0.9
-        )
+        is_clear = shown[:, :UNNAMED] > 0.9
+        self.is_word = np.equal.outer(self.classes, self.faults) | (is_other & is_clear)
         # Such a class may also show a part faintly. One that shows none may be a kind of unbalance.
         self.may_be = is_other * shown[:, :UNNAMED]
         self.may_be[:, FAULTS.index("unbalance")] = is_other[:, 0] & ~self.is_word.any(axis=1)
@@ -148,9 +147,8 @@ class Decision:
         if obstacle or (change and change.is_silent):
             obstacle, change, like = change.unseen if change else obstacle, None, None
         else:
-            usual = (
-                baseline.evidence if baseline else self.usual if like and like.trust > 0.5 else ()
-            )
+            is_trusted = like and like.trust > 0.5
+            usual = baseline.evidence if baseline else self.usual if is_trusted else ()
             impacts, obstacle = find_impacts(r, segment, usual), change.unseen if change else None
             if evidence.rival_rpm:
                 obstacle = "its speed is in doubt"
@@ -179,10 +177,8 @@ class Decision:
         elif best != self.unknown or any(x.is_overall for x in likely):
             status = "alarm"
         elif obstacle or (weakness and not (is_fair and likely)):
-            status, clauses = (
-                "unjudged",
-                [f"this cannot be judged: {obstacle or weakness}", *clauses],
-            )
+            status = "unjudged"
+            clauses.insert(0, f"this cannot be judged: {obstacle or weakness}")
         else:
             status = "warning"
         # An anchor keeps its label, but health covers neither zone D nor what was not heard.
@@ -232,8 +228,9 @@ class Decision:
 
 
 def _ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """Put named faults first and overall levels next, and within each kind the largest first."""
-    return sorted(findings, key=lambda x: (x.part not in FAULTS, not x.is_overall, -x.size))
+    """Put named faults first, the largest in front, and then overall levels and impacts."""
+    by_size = sorted(findings, key=lambda x: 0 if x.part == "level" else -x.size)
+    return sorted(by_size, key=lambda x: (x.part not in FAULTS, not x.is_overall))
 
 
 def _states(findings: Iterable[Finding]) -> NDArray:

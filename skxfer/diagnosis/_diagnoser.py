@@ -1,7 +1,7 @@
-"""The estimator whose sample is a recording."""
+"""The estimator whose sample is a recording, and the two functions that fit it in one call."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,17 +12,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skxfer._utils.console import Progress
+from skxfer._utils.errors import OnError
 from skxfer.adaptation import MKJDAClassifier
 from skxfer.diagnosis import _labels
 from skxfer.diagnosis._change import MAX_SEGMENTS, Baselines
 from skxfer.diagnosis._decision import Decision
 from skxfer.diagnosis._likeness import Likeness, Resemblance
-from skxfer.diagnosis._measured import Measured, check_times, measure_all
 from skxfer.diagnosis._orders import find_impacts
-from skxfer.diagnosis._results import Diagnosis, Transfer
+from skxfer.diagnosis._recordings import Measured, check_times, measure_all
+from skxfer.diagnosis._results import Diagnosis, Ranking, Transfer
 from skxfer.diagnosis._verdict import FAULTS, Verdict
 from skxfer.metrics import diversity_shift, hybrid_transferability
-from skxfer.signal import FingerprintTransformer, Measurement
+from skxfer.signal import FingerprintTransformer, Measurement, Recording
 
 
 class Diagnoser(ClassifierMixin, BaseEstimator):
@@ -198,7 +200,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
             found = [codes.get(v.label, -1) for v in judged]
             dsm = diversity_shift(list(codes.values()), found) if found and shifts else 0.0
             alike = [[likes[s] for s in r.running if s in likes] for r in recordings]
-            transfer = measure_transfer(shifts, [some for some in alike if some], dsm)
+            transfer = _transfer(shifts, [some for some in alike if some], dsm)
         if count := sum(not v.measurement.evidence.bearings for v in verdicts):
             notes.append(
                 f"{count} of {len(verdicts)} recordings have no fault orders, so no part of "
@@ -284,7 +286,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def measure_transfer(
+def _transfer(
     shifts: Sequence[NDArray], likes: Sequence[Sequence[Resemblance]], dsm: float
 ) -> Transfer:
     """Sum up the correlation shifts and the likeness of each recording that could be likened."""
@@ -301,3 +303,125 @@ def measure_transfer(
     bounds = np.clip(csm + error * np.array([0, -1.96, 1.96]), 0, 1).tolist()
     htm, low, high = (hybrid_transferability(bound, dsm) for bound in bounds)
     return Transfer("source", csm, dsm, htm, low, high, changed, trust)
+
+
+def diagnose(
+    source: Iterable[Recording],
+    target: Iterable[Recording],
+    *,
+    healthy_label: Hashable = _labels.HEALTHY,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+) -> Diagnosis:
+    """Diagnose recordings, with or without labelled ones of another load, speed, sensor or machine.
+
+    This fits a :class:`Diagnoser` on both sides, and judges the target.
+
+    Parameters
+    ----------
+    source : iterable of Recording
+        Labelled. It may be empty, or hold healthy recordings alone. Several domains may be joined,
+        or given as a list or dict of lists.
+    target : iterable of Recording
+        One machine or a fleet, in any mix of conditions. Those with a label are used in the fit: a
+        healthy one is the baseline of its ``machine`` and ``point``, or of the whole target if
+        that names one machine at most. If all have a label, no verdict reads them, so that you
+        can check the verdicts; a machine whose latest label is a fault is still in alarm.
+    healthy_label : str or int, default="normal"
+        The healthy class, in any case.
+    n_jobs : int, default=None
+        Recordings to measure at once, through joblib. Its processes take a second to start.
+    progress : callable, default=None
+        Called as ``progress(done, total)`` as the target is measured, unless it is a generator.
+    on_error : callable, default=None
+        Called as in :func:`~skxfer.io.iter_recordings` for a target recording that cannot be
+        measured, which is then left out. By default the error is raised.
+
+    Returns
+    -------
+    Diagnosis
+        A verdict for each target recording, the state of each machine, and the shift.
+
+    Examples
+    --------
+    >>> from skxfer.datasets import simulate_domain
+    >>> result = diagnose([], simulate_domain(machine=1, rpm=1200))
+    >>> [verdict.label for verdict in result.recordings]
+    ['normal', 'inner', 'outer', 'ball']
+    """
+    known = _source("the source", source, n_jobs)
+    given = _target(target, n_jobs, progress, on_error)
+    # With nothing left to diagnose, the labels can only be there to check the verdicts.
+    is_check = all(r.label is not None for r in given)
+    asked = [replace(r, label=None if is_check else r.label, in_target=True) for r in given]
+    model = Diagnoser(healthy_label=healthy_label).fit(known + asked)
+    result = model.diagnose(asked)
+    if not is_check:
+        return result
+    labels = [_labels.as_health(r, model.healthy_label_).label for r in given]
+    verdicts = [replace(v, given_label=x) for v, x in zip(result.recordings, labels, strict=True)]
+    return replace(result, recordings=verdicts)
+
+
+def rank_sources(
+    candidates: Mapping[str, Sequence[Recording]] | Sequence[Sequence[Recording]],
+    target: Sequence[Recording],
+    *,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+    on_error: OnError | None = None,
+) -> Ranking:
+    """Order labelled sources by how well they should transfer to a target.
+
+    Parameters
+    ----------
+    candidates : dict or list of lists of Recording
+        The sources, by name or by their place in the list.
+    target, n_jobs, progress, on_error
+        As in :func:`diagnose`.
+
+    Returns
+    -------
+    Ranking
+        Sources of the target's own machine, then other machines, each by rising HTM. A source that
+        can teach nothing, with a CSM of 1, comes last.
+
+    Examples
+    --------
+    >>> from skxfer.datasets import simulate_domain
+    >>> candidates = {"other": simulate_domain(machine=1), "same": simulate_domain(rpm=1750)}
+    >>> [transfer.name for transfer in rank_sources(candidates, simulate_domain())]
+    ['same', 'other']
+    """
+    named = candidates if isinstance(candidates, Mapping) else dict(enumerate(candidates))
+    if not named or any(isinstance(source, Recording) for source in named.values()):
+        raise ValueError("candidates must be a dict or list of sources, each a list of Recordings.")
+    measured: Any = _target(target, n_jobs, progress, on_error)
+    transfers = []
+    for name, given in named.items():
+        source: Any = _source(f"source {name}", given, n_jobs)
+        if len({r.label for r in source}) < 2:
+            raise ValueError(f"Source {name} has fewer than two classes, so it cannot be ranked.")
+        transfer = diagnose(source, measured).transfer or _transfer([], [], 0.0)
+        transfers.append(replace(transfer, name=str(name)))
+    return Ranking(sorted(transfers, key=lambda t: (t.csm == 1, t.trust < 0.5, t.htm)))
+
+
+def _source(name: str, given: Any, n_jobs: int | None) -> list[Measured]:
+    source = _labels.relabelled(measure_all(name.capitalize(), given, n_jobs))
+    for index, r in enumerate(source):
+        if r.label is None:
+            raise ValueError(
+                f"{r.name or f'Recording {index}'} in {name} has no label. "
+                "Every source recording needs one."
+            )
+    return source
+
+
+def _target(
+    given: Any, n_jobs: int | None, progress: Progress | None, on_error: OnError | None
+) -> list[Measured]:
+    if not (target := measure_all("The target", given, n_jobs, progress, on_error=on_error)):
+        raise ValueError("The target holds no recordings.")
+    return _labels.relabelled(target)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_consistent_length
 
 from skxfer._utils.validation import is_missing
-from skxfer.diagnosis._measured import Measured
+from skxfer.diagnosis._recordings import Measured
 from skxfer.domains import target_mask
 
 HEALTHY, UNKNOWN, REPAIRED = "normal", "unknown", "repaired"

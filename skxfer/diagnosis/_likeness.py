@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 
 from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation import MKJDAClassifier
-from skxfer.diagnosis._measured import Measured
+from skxfer.diagnosis._recordings import Measured
 from skxfer.metrics import correlation_shift_samples
 from skxfer.signal import FingerprintTransformer, Measurement
 

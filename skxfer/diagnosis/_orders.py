@@ -6,7 +6,7 @@ from math import exp, log10
 
 from scipy.special import expit
 
-from skxfer.diagnosis._measured import Measured
+from skxfer.diagnosis._recordings import Measured
 from skxfer.diagnosis._verdict import Finding
 from skxfer.signal import Evidence, Impacts, Measurement
 

@@ -1,7 +1,6 @@
 """Recordings, windows, filters, spectra and features."""
 
-from skxfer.signal.evidence._evidence import Evidence, envelope_evidence
-from skxfer.signal.evidence._impacts import SIGNATURES, Impacts
+from skxfer.signal.evidence._impacts import SIGNATURES, Evidence, Impacts, envelope_evidence
 from skxfer.signal.evidence._measurement import Measurement, measure, measure_each
 from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
 from skxfer.signal.recordings._cutting import Segments, Windows, make_segments, make_windows

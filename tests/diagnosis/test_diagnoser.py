@@ -96,8 +96,8 @@ def test_it_is_searched_and_cross_validated():
 
 def test_machines_do_not_affect_each_other():
     def machine(name, seed, **settings):
-        own = simulate_domain(["normal", *CLASSES], machine=seed, duration=2, **settings)
-        return [replace(r, machine=name, label=None if i else "normal") for i, r in enumerate(own)]
+        made = simulate_domain(["normal", *CLASSES], machine=seed, duration=2, **settings)
+        return [replace(r, machine=name, label=None if i else "normal") for i, r in enumerate(made)]
 
     first, second = machine("a", 0, rpm=1700), machine("b", 0, rpm=1600, severity=0.4)
     alone, together = (diagnose(SOURCE, target).recordings for target in (first, first + second))

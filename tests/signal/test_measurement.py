@@ -33,7 +33,7 @@ def test_recordings_are_measured_the_same_together_and_alone():
 def test_segments_are_equally_long_and_the_speed_covers_what_is_left_over():
     (recording,) = simulate_domain(["outer"], duration=13)
     recording = replace(recording, signal=recording.signal[:-1])
-    assert [own.duration for own in measure(recording)] == [51_999 / 12_000] * 3
+    assert [m.duration for m in measure(recording)] == [51_999 / 12_000] * 3
     assert follow_speed(recording).shape == (155_999,)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import median_filter
 
 from skxfer._utils.sensors import IN_MILLIMETRES, QUANTITIES
-from skxfer.signal.evidence._evidence import Evidence, read_evidence
+from skxfer.signal.evidence._impacts import Evidence, read_evidence
 from skxfer.signal.evidence._segments import Segment, analyse
 from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.spectra._families import LineSpectra, is_mains

@@ -130,6 +130,11 @@ class LineSpectra:
     step: float
     lines: Lines
 
+    @property
+    def heights(self) -> NDArray:
+        """The dB by which each line stands over the floor."""
+        return 10 * np.log10(_noise(self.lines.score, self.spread))
+
     @cached_property
     def families(self) -> list[HarmonicFamily]:
         """Each line that has a second harmonic in range as a fundamental, the deepest first."""
@@ -175,7 +180,7 @@ def line_spectra(frequencies: NDArray, power: NDArray) -> list[LineSpectra]:
     ]
 
 
-def _noise(score: float, spread: Any) -> Any:
+def _noise(score: Any, spread: Any) -> Any:
     """Return the multiple of the floor at which noise has this standard score.
 
     Averaged noise power has a gamma distribution, whose cube root is nearly normal (Wilson and

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
@@ -37,7 +37,8 @@ def power_spectrum(
     .. math:: P(f) = \frac{2}{f_s \sum w_n^2} \left|\sum w_n x_n e^{-2 \pi i f n / f_s}\right|^2
 
     without the factor 2 at 0 Hz and at half the sampling rate. The values are those of
-    ``scipy.signal.welch``, but the working memory of a mean does not grow with the signal.
+    ``scipy.signal.welch``. This is several times as fast on batches, and the working memory of a
+    mean does not grow with the signal.
 
     Parameters
     ----------
@@ -95,19 +96,14 @@ def power_spectrum(
     taper = _taper(window, length, dtype)
     # This scale goes into the taper, where it costs no pass over the spectra.
     scale = taper @ taper * sampling_rate if scaling == "density" else taper.sum() ** 2
-    spectra = _segment_spectra(segments, taper * float(np.sqrt(2 / scale)), n_fft)
-    if average == "mean" and n_segments > 1:
-        power = np.zeros((n_rows, n_fft // 2 + 1), dtype)
-        for rows, _, block in spectra:
-            parts = block.view(dtype)
-            squares = np.einsum("rsf,rsf->rf", parts, parts)
-            power[rows] += (squares[:, ::2] + squares[:, 1::2]) / n_segments
-    else:
-        power = np.empty((n_rows, n_segments, n_fft // 2 + 1), dtype)
-        for rows, times, block in spectra:
+    scale *= n_segments if average else 1
+    power = np.zeros((n_rows, *(() if average else (n_segments,)), n_fft // 2 + 1), dtype)
+    for rows, times, block in _segment_spectra(segments, taper * float(np.sqrt(2 / scale)), n_fft):
+        if average:
+            squares = np.einsum("rsf,rsf->rf", block.view(dtype), block.view(dtype))
+            power[rows] += squares[:, ::2] + squares[:, 1::2]
+        else:
             np.square(np.abs(block), out=power[rows, times])
-        if average is not None:
-            power = power[:, 0]
     power[..., 0] /= 2
     if n_fft % 2 == 0:
         power[..., -1] /= 2
@@ -162,9 +158,7 @@ def segment_amplitudes(samples: NDArray, length: int, window: str) -> Iterator[N
 
 def _segments(samples: NDArray, length: int, hop: int) -> NDArray:
     """Return a view of shape (n_signals, n_segments, length)."""
-    rows = samples.reshape(-1, samples.shape[-1])
-    shape = len(rows), (rows.shape[1] - length) // hop + 1, length
-    return as_strided(rows, shape, (rows.strides[0], hop * rows.strides[1], rows.strides[1]))
+    return sliding_window_view(samples.reshape(-1, samples.shape[-1]), length, axis=1)[:, ::hop]
 
 
 @lru_cache(maxsize=16)

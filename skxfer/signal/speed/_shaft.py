@@ -77,10 +77,8 @@ class SpeedModel:
     def near(self, lowest: float, highest: float, reach: float = 0.2) -> ShaftSpeed | None:
         """Refine a speed that is stated to lie in a range, or return None if no line shows it."""
         # A race that strikes at the stated speed bears that speed out.
-        slip = 2 * self.slip
-        if np.any(
-            (self.race_speeds > lowest * (1 - slip)) & (self.race_speeds < highest * (1 + slip))
-        ):
+        low, high = lowest * (1 - 2 * self.slip), highest * (1 + 2 * self.slip)
+        if np.any((low < self.race_speeds) & (self.race_speeds < high)):
             reach = SLIP
         gaps = np.maximum(1 - self.candidates / lowest, self.candidates / highest - 1).clip(0)
         speeds, gaps = self.candidates[gaps <= reach], gaps[gaps <= reach]

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_option, check_positive
-from skxfer.signal.evidence._evidence import evidence_of_each
-from skxfer.signal.evidence._impacts import STEEPNESS, Impacts
+from skxfer.signal.evidence._impacts import STEEPNESS, Impacts, evidence_of_each
 from skxfer.signal.evidence._measurement import MIN_SAMPLES
 from skxfer.signal.recordings._bearing import BEARINGS, FaultOrders
 from skxfer.signal.recordings._recording import Recording, map_recordings
