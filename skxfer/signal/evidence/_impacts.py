@@ -68,7 +68,7 @@ class Impacts(NamedTuple):
     signature : tuple or None
         The row of ``SIGNATURES`` that it matches.
     height : float or None
-        For a late fault's family in the plain spectrum, the dB that half of its harmonics stand
+        For a late fault's family in the plain spectrum, the dB that five of its harmonics stand
         over the floor. Its `depth` is then the one that is as likely to be a fault.
     """
 
@@ -371,17 +371,17 @@ class _Machine:
         for (name, orders), race in product(self.bearings.items(), SIGNATURES[:2]):
             expected = getattr(orders, race.order) * np.array(self.race_speeds)
             count = int(min(10, tones.step * (tones.power.shape[1] - 2) / expected.max() / 1.1))
-            if count < 5 or 2 * len(frequency) < count:
+            if min(count, len(frequency)) < 5:
                 continue
-            # Each line is tried as each harmonic, and a trial is as high as its median harmonic.
+            # Each line is tried as each harmonic, and a trial is as high as its fifth highest.
             numbers = np.arange(1, count + 1)
             tried = np.divide.outer(frequency, numbers).reshape(-1, 1)
             misfit = np.abs(tried / expected - 1).min(axis=1)
             combs = tried[misfit < hypot(orders.tolerance, self.speed_error)] * numbers
             is_hit = np.abs(combs[..., None] - frequency) < 2 * error
-            medians = np.sort((is_hit * heights).max(axis=2))[:, count // 2]
-            if height := float(medians.max(initial=0)):
-                comb = combs[medians.argmax()]
+            fifths = np.sort((is_hit * heights).max(axis=2))[:, -5]
+            if height := float(fifths.max(initial=0)):
+                comb = combs[fifths.argmax()]
                 bins = np.rint(comb / tones.step).astype(int)
                 row = np.log(tones.power[:, bins] / tones.floor[:, bins]).sum(axis=1).argmax()
                 depth, channel = race.limit * 10 ** ((height - LATE) / 20), self.segment.live[row]
