@@ -9,7 +9,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from skxfer._utils.errors import listing, located
-from skxfer.io._rows import plain, read_rows
+from skxfer.io._rows import clean_name, plain, read_rows
 from skxfer.io._text import to_float
 from skxfer.signal import BEARINGS, FaultOrders
 
@@ -61,8 +61,15 @@ def parse_bearing(text: str, bearings: Mapping[str, Bearings] | None = None) -> 
     -------
     FaultOrders or dict of them
         The bearing's orders, or those of several bearings by name. They are approximate if only
-        the number of balls is given. A ball order that the races' orders show to be the spin
-        frequency is doubled, because a defect on a ball strikes twice a turn.
+        the number of balls is given. ``ball`` is taken as stated. ``bsf``, the spin frequency, is
+        doubled, because a defect on a ball strikes twice a turn, unless the races' orders show
+        that the catalogue has doubled it already.
+
+    Warns
+    -----
+    UserWarning
+        If ``ball`` is so low that it is the spin frequency, or the bearing has a steep contact
+        angle. The four orders cannot tell which.
 
     Examples
     --------
@@ -178,7 +185,7 @@ def read_bearings(path: str | PathLike[str]) -> dict[str, Bearings]:
             except PartlyUsable as error:
                 warnings.warn(f"{path}, line {line}: Left out, as {error}", stacklevel=2)
                 continue
-            name = re.sub(r"\.0$", "", row.get(key, ""))
+            name = re.sub(r"\.0$", "", clean_name(row.get(key, "")))
             positions = table.setdefault(spellings.setdefault(_compact(name), name), {})
             if key not in row or positions.setdefault(row.get(place, ""), orders) != orders:
                 raise ValueError("The designation is blank, or stands twice.")
@@ -241,15 +248,24 @@ def _figure(heading: str) -> str:
 
 def _orders(texts: dict[str, str]) -> FaultOrders:
     given = {name: to_float(text.replace(",", "."), ".") for name, text in texts.items()}
-    if "bsf" in given:
-        given.setdefault("ball", given["bsf"])
+    is_spin = "bsf" in given and "ball" not in given
+    if is_spin:
+        given["ball"] = given["bsf"]
     if all(0 < given.get(part, 0) < math.inf for part in _PARTS):
         outer, inner, ball, cage = (given[part] for part in _PARTS)
         # The races' orders give r = (d / D) cos(angle), and twice the spin frequency is then
-        # (1 / r - r) cos(angle). Catalogues list that or half of it.
-        if inner > outer and ("bsf" in given or abs(cage * (inner + outer) / outer - 1) < 0.05):
-            r = (inner - outer) / (inner + outer)
-            ball *= 2 if ball < 0.6 * (1 / r - r) else 1
+        # (1 / r - r) cos(angle). So a figure near half of 1 / r - r is a spin frequency, or
+        # belongs to an angle near 60 degrees.
+        r = (inner - outer) / (inner + outer)
+        is_low = r > 0 and ball < 0.6 * (1 / r - r)
+        if is_low and is_spin:
+            ball *= 2
+        elif is_low and abs(cage * (inner + outer) / outer - 1) < 0.05:
+            warnings.warn(
+                f"The ball order {ball:g} is used as stated, and fits only a steep contact angle. "
+                f"If it is the ball's spin frequency, name it 'bsf' or give {2 * ball:g}.",
+                stacklevel=2,
+            )
         try:
             return FaultOrders(outer=outer, inner=inner, ball=ball, cage=cage)
         except ValueError as error:
@@ -259,4 +275,6 @@ def _orders(texts: dict[str, str]) -> FaultOrders:
         return FaultOrders.from_geometry(int(n_balls), **given)
     if n_balls % 1 == 0 and set(given) <= {"contact_angle"}:
         return FaultOrders.from_ball_count(int(n_balls))
-    raise ValueError(f"A figure of the bearing is missing or unreadable. Give {_FORMS}.")
+    unreadable = [texts[name] for name in texts if not math.isfinite(given.get(name, n_balls))]
+    cause = f"is unreadable: {unreadable[0]!r}" if unreadable else "is missing"
+    raise ValueError(f"A figure of the bearing {cause}. Give {_FORMS}.")

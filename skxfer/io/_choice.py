@@ -21,7 +21,7 @@ def choose_signals(channels: list[Column], wanted: Any, speed: Column | None) ->
     """Pick the vibration channels: one, several, "all", or the only one if `wanted` is None."""
     if wanted is None or (str(wanted).casefold() == "all" and not _named(channels, wanted)):
         vibrating = [c for c in channels if c is not speed and not c.is_ramp]
-        chosen = [c for c in vibrating if not c.is_named("speed")] or vibrating
+        chosen = [c for c in vibrating if not c.is_speed] or vibrating
         if wanted is None and len(chosen := [c for c in chosen if not c.is_blank] or chosen) > 1:
             raise ValueError(
                 f"It holds {len(channels)} channels: {list_names(channels)}. "

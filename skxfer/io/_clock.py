@@ -69,8 +69,7 @@ def settle_rate(clocks: list[Clock], given: float | None) -> float:
     clocks = sorted(clocks, key=lambda clock: (bool(clock.problem), clock.is_vague, clock.error))
     if given is not None:
         rate, origin = given, "was given"
-    elif not clocks or clocks[0].problem:
-        cause = clocks[0].problem if clocks else "it holds no sampling rate and no time column"
+    elif cause := clocks[0].problem:
         raise ValueError(f"The sampling rate is unknown: {cause}. Give the sampling rate in Hz.")
     else:
         rate, origin = clocks[0].rounded, f"comes from {clocks[0].source}"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skxfer._utils.errors import require
 from skxfer.io._clock import Clock, clocks_from_times, on_even_grid, settle_rate
-from skxfer.io._headings import names, time_unit
+from skxfer.io._headings import VIBRATION_UNITS, names, split_unit, time_unit, unit_named
 from skxfer.io._limits import MIN_SAMPLES
 from skxfer.io._text import TIME_OF_DAY, column_kind, find_decimal, to_float
 
@@ -44,6 +44,16 @@ class Column:
         return names(self.heading, meaning)
 
     @property
+    def stated_unit(self) -> str | None:
+        """The usual spelling of the unit in its metadata or heading, if a sensor can have that."""
+        return (self.unit and unit_named(self.unit)) or split_unit(self.heading)[1]
+
+    @property
+    def is_speed(self) -> bool:
+        """Whether it is named as a speed or a tachometer, and its unit does not say otherwise."""
+        return self.is_named("speed") and not VIBRATION_UNITS.fullmatch(self.stated_unit or "")
+
+    @property
     def is_blank(self) -> bool:
         """Whether it is a heading over no number."""
         return self.problem is not None and bool(np.isnan(self.samples).all())
@@ -71,6 +81,12 @@ class Column:
         # An axis that nothing calls a time must agree with the rate, but cannot give it.
         if time is not None and (time.role != "index" or given_rate or clocks):
             clocks = clocks + time.as_clocks
+        if not clocks and given_rate is None:
+            raise ValueError(
+                f"The sampling rate is unknown: the file has no sampling rate for {self.name!r}, "
+                "and no times that give it. Give the sampling rate in Hz, or leave out what is "
+                "no waveform."
+            )
         rate = settle_rate(clocks, given_rate)
         return on_even_grid(self.samples, clocks, rate), rate
 

@@ -33,6 +33,21 @@ _DOCUMENT = re.compile(
 )
 
 
+class AmbiguousFolder(ValueError):
+    """A folder whose `subfolders` may be machines with a baseline, or conditions at some loads."""
+
+    def __init__(self, subfolders: list[str]) -> None:
+        super().__init__(subfolders)
+        self.subfolders = subfolders
+
+    def __str__(self) -> str:
+        return (
+            f"The folders {listing(self.subfolders, 5)} may be machines or conditions, because "
+            "'normal' beside a folder such as 'low' or 'high' may be a baseline or a load. For "
+            "machines pass labels=[], and for conditions pass their names as labels."
+        )
+
+
 def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
     """Yield the files' relative paths. Unlike rglob, follow links and fail on a closed folder."""
     if (real := os.path.realpath(folder)) in above:
@@ -67,9 +82,9 @@ def _labels_and_machines(
     tops = {folded(parts[0]) for parts in folders.values() if parts}
     # A folder that holds a condition's folder is a machine.
     marked = _parents(folders.values(), _BASELINES if labels is None else conditions)
-    if labels is None:  # beside "low" or "high", "normal" is a load or a speed
-        marked -= _parents(folders.values(), _LEVELS)
     is_plant = tops.isdisjoint(conditions) and (labels is not None or bool(marked))
+    if is_plant and labels is None and marked <= _parents(folders.values(), _LEVELS):
+        raise AmbiguousFolder(sorted({parts[0] for parts in folders.values() if parts}))
     marked = {parts for parts in marked if folded(parts[0]) not in conditions}
 
     label_of, machine_of = dict.fromkeys(paths, ""), {}

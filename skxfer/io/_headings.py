@@ -35,7 +35,7 @@ _MEANINGS = {
     "series": r"^(ch|chan|channel|kanal|axis|achse|sensor|series|variable|signal|point|device"
     r"|node)( (id|name|no|nr|number|index))?$",
     "unit": r"^units?$",
-    "speed": r"\b(rpm|speed|drehzahl|vitesse|tach|tacho|tachometer|keyphasor)\b",
+    "speed": r"\b(rpm|(?<!high )(?<!low )speed|drehzahl|vitesse|tach|tacho|tachometer|keyphasor)\b",
     "process value": r"°[cf]|℃|%|temp(?![so]\b)|press|humid|load|torque|batter|volt|curr",
     "remark": r"comment|note|remark|event|mark|label|status|flag|x value"
     r"|\b(state|condition|class)\b",
@@ -50,6 +50,8 @@ UNITS = {
 }
 # A recording cannot carry these units, but they contradict a stated one.
 _OTHER_UNITS = r"[mμu]g|([cmμu]?m|in|ft)/s2?|[mμu]m|mils?|gal|m?v|volts?|counts?|lsb"
+# No tachometer or speed gauge reads in these.
+VIBRATION_UNITS = re.compile(rf"{'|'.join(UNITS)}|[mμu]g|.*/s2|gal|[μu]m(/s)?|mils?")
 _IN_BRACKETS = re.compile(r"(.*?) ?[(\[]([^()\[\]]+|\(m/s\)/s)[)\]]")
 _AS_SUFFIX = re.compile(r"(.+?)(?: in |, | / |[ _/])((?:[cmμu]?m|in)[/_]s\S{0,5}|[^\W_]+)")
 

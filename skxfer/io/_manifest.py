@@ -18,7 +18,7 @@ from skxfer.io._choice import ListedPosition
 from skxfer.io._clock import HERTZ, RATE_NAME
 from skxfer.io._dates import day_places, parse_time
 from skxfer.io._headings import UNITS, unit_named
-from skxfer.io._rows import Row, plain, read_rows
+from skxfer.io._rows import Row, clean_name, plain, read_rows
 from skxfer.io._text import WORKBOOKS, parse_quantity
 
 # read_recording's parameters, and the headings of their columns
@@ -89,7 +89,9 @@ def list_manifest(
         "time": lambda text: parse_time(text, places),
         "fault_orders": lambda text: parse_bearing(text, bearings),
     }
-    read_cell = cache(lambda column, text: readers.get(column, _name)(text))  # most are repeated
+    read_cell = cache(
+        lambda column, text: readers.get(column, clean_name)(text)
+    )  # most are repeated
     entries = []
     spellings: dict[tuple[str, str], str] = {}
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -158,10 +160,6 @@ def _check_header(header: list[str]) -> None:
                 f"The column {heading!r} is not known; is it {meant!r}? The usual columns are "
                 f"{', '.join(_USUAL_HEADINGS)}, with the rate in Hz."
             )
-
-
-def _name(text: str) -> str:
-    return normalize("NFC", " ".join(text.replace("\0", "").split()))
 
 
 def _channel(text: str) -> str | int:

@@ -21,7 +21,7 @@ from skxfer.io._choice import (
 )
 from skxfer.io._columns import Column
 from skxfer.io._formats import read_columns
-from skxfer.io._headings import UNITS, split_unit, unit_named
+from skxfer.io._headings import UNITS, split_unit
 from skxfer.io._limits import check_size
 from skxfer.io._roles import find_channels
 from skxfer.io._speed import speed_at
@@ -177,13 +177,13 @@ def _units(channels: list[Column], stated: Any) -> list[str | None]:
         raise ValueError(f"Give one unit, or one for each of the {len(channels)} channels.")
     units = []
     for channel, unit in zip(channels, given, strict=True):
-        own = (channel.unit and unit_named(channel.unit)) or split_unit(channel.heading)[1]
-        if own and unit and own != unit:
+        in_file = channel.stated_unit
+        if in_file and unit and in_file != unit:
             raise ValueError(
-                f"The unit {unit!r} was given, but the file has {channel.name!r} in {own!r}. "
+                f"The unit {unit!r} was given, but the file has {channel.name!r} in {in_file!r}. "
                 "Leave out or correct the one that is wrong."
             )
-        units.append(unit or (own if own in UNITS else None))
+        units.append(unit or (in_file if in_file in UNITS else None))
     return units
 
 

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from itertools import product
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 from skxfer._utils.errors import located, parsing
 from skxfer.io._text import WORKBOOKS, open_sheets, open_text, split_line
@@ -22,6 +23,11 @@ _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", r
 def plain(heading: str) -> str:
     """Return a heading's words in lower case."""
     return " ".join(re.findall(r"[^\W_]+", heading.casefold()))
+
+
+def clean_name(cell: str) -> str:
+    """Return a typed name without stray blanks and padding, and with one spelling of accents."""
+    return normalize("NFC", " ".join(cell.replace("\0", "").split()))
 
 
 def read_rows(path: Path, is_header: Callable[..., bool]) -> tuple[list[str], list[Row]]:

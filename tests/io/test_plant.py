@@ -370,10 +370,86 @@ def test_an_unknown_second_bearing_is_not_dropped_silently(listed):
 
 @pytest.mark.parametrize(
     ("text", "ball"),
-    [("3.572 5.428 2.32 0.397", 4.64), ("3.572 5.428 4.64 0.397", 4.64), ("3.1 9.2 0.5 0.7", 0.5)],
+    [
+        ("bpfo=3.572 bpfi=5.428 bsf=2.32 ftf=0.397", 4.64),
+        ("bpfo=3.572 bpfi=5.428 bsf=4.64 ftf=0.397", 4.64),
+        ("bpfo=8.394 bpfi=9.606 bsf=3.7 ftf=0.466", 7.4),
+        ("3.1 9.2 0.5 0.7", 0.5),
+    ],
 )
-def test_a_spin_frequency_is_doubled(text, ball):
+def test_only_a_spin_frequency_is_doubled(text, ball):
     assert parse_bearing(text).ball == ball
+
+
+@pytest.mark.parametrize("form", ["{} {} {} {}", "outer={} inner={} ball={} cage={}"])
+@pytest.mark.parametrize("angle", [55, 60, 75])
+def test_the_stated_orders_of_a_steep_bearing_stay(form, angle):
+    orders = FaultOrders.from_geometry(18, 0.135, 1, angle)
+    with pytest.warns(UserWarning, match="used as stated.*name it 'bsf'"):
+        parsed = parse_bearing(form.format(orders.outer, orders.inner, orders.ball, orders.cage))
+    assert parsed == orders
+
+
+def test_a_table_of_bearings_tidies_names_and_quotes_a_bad_figure(write):
+    assert list(read_bearings(write("designation,balls\nFan\xa0DE\0,9\n"))) == ["Fan DE"]
+    with pytest.raises(ValueError, match="line 2: A figure of the bearing is unreadable: '#REF!'"):
+        read_bearings(write("designation,BPFO,BPFI,BSF,FTF\nFan,#REF!,4.95,2.0,0.38\n"))
+
+
+def test_normal_beside_high_is_a_baseline_or_a_load_as_the_user_says(folder):
+    plant = folder(*(f"{name}/{part}.csv" for name in "ab" for part in ("normal/1", "2", "high/3")))
+    with pytest.raises(ValueError, match=r"'a', 'b' may be machines or conditions.*labels=\[\]"):
+        read_recordings(plant)
+    assert [(r.machine, r.label) for r in read_recordings(plant, labels=[])] == [
+        (name, label) for name in "ab" for label in (None, None, "normal")
+    ]
+    assert [r.label for r in read_recordings(plant, labels=["a", "b"])] == list("aaabbb")
+
+
+def test_a_folder_high_keeps_a_machine_of_a_plain_plant_its_baseline(folder):
+    plant = folder("a/high/1.csv", "a/normal/2.csv", "b/normal/3.csv")
+    assert [r.machine for r in read_recordings(plant)] == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_sensor"),
+    [
+        ("High speed shaft (g)", True),
+        ("low_speed_shaft", True),
+        ("Speed increaser [mg]", True),
+        ("Vitesse (mm/s)", True),
+        ("High speed shaft (rpm)", False),
+        ("High speed shaft speed", False),
+        ("Tacho (V)", False),
+        ("Belt speed (m/s)", False),
+    ],
+)
+def test_all_channels_are_all_but_the_speeds(tmp_path, x, heading, is_sensor):
+    pd.DataFrame({"t": T, "Planet (g)": x, heading: -x}).to_csv(tmp_path / "a.csv", index=False)
+    assert len(read_recording(tmp_path / "a.csv", channel="all").channels) == 1 + is_sensor
+
+
+@pytest.mark.parametrize("last", ["fan", "pump"])
+def test_sensors_that_take_turns_are_not_truncated(write, x, last):
+    rows = [(f"{i};fan;{v};\n", f"{i};pump;;{-v}\n") for i, v in enumerate(x)]
+    body = "".join(a + b if last == "pump" else b + a for a, b in rows)
+    path = write("time_ms;sensor;fan_z (g);pump_z (g)\n" + body)
+    assert_allclose(read_recording(path, channel=["fan/fan_z", "pump/pump_z"]).signal, np.c_[x, -x])
+
+
+def test_a_blank_inside_the_last_row_is_a_missing_cell(write, x):
+    path = write(
+        "t,a,b\n" + "".join(f"{t},{v},{v}\n" for t, v in zip(T, x, strict=True)) + "1.2,,3\n"
+    )
+    assert len(read_recording(path, channel="b").signal) == 1201
+    with pytest.raises(ValueError, match="Line 1202 has no number in 'a'"):
+        read_recording(path, channel="a")
+
+
+def test_an_array_without_times_beside_waveforms_is_named(tmp_path, x):
+    np.savez(tmp_path / "a.npz", time=T, a=x, b=-x, correlation=x[:999])
+    with pytest.raises(ValueError, match=r"no sampling rate for 'correlation'.*leave out"):
+        read_recording(tmp_path / "a.npz", channel="all")
 
 
 def test_orders_of_no_plain_bearing_cost_only_their_row_its_bearing(listed):

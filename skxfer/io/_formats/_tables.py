@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -181,11 +182,13 @@ def _values(cells: NDArray, i: int, layout: Layout) -> NDArray:
 
 def _sample_rows(cells: list[NDArray], values: dict[int, NDArray], first_line: int) -> NDArray:
     """Return the rows that are meant as samples: all but the blank ones and closing remarks."""
-    is_sample = ~np.all([np.isnan(own) for own in values.values()], axis=0)
+    is_sample = ~np.all([np.isnan(numbers) for numbers in values.values()], axis=0)
     if not is_sample.any():
         raise ValueError("No row holds a number in every column.")
-    *previous, last = np.flatnonzero(is_sample)[-2:]
-    if any(not _text(cells[i][last]) and np.isfinite(values[i][previous]).any() for i in values):
+    # A cut takes the end of a row, and shows only in a column that has no other blank cell.
+    earlier, last = np.flatnonzero(is_sample)[:-1], np.flatnonzero(is_sample)[-1]
+    lost = takewhile(lambda i: not _text(cells[i][last]), reversed(values))
+    if len(earlier) and any((cells[i] == cells[i])[earlier].all() for i in lost):
         raise ValueError(f"The file is truncated: its last row, line {first_line + last}, is cut.")
     for row in np.flatnonzero(~is_sample):
         text = next(filter(None, (_text(cells[i][row]) for i in values)), "")
