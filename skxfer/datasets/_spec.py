@@ -9,10 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skxfer._utils.errors import located
-from skxfer.datasets._cwru import load_cwru
-from skxfer.datasets._hit import load_hit
-from skxfer.datasets._paderborn import load_paderborn
-from skxfer.datasets._uestc import load_uestc
+from skxfer.datasets._public import load_cwru, load_hit, load_paderborn, load_uestc
 from skxfer.io import iter_recordings
 from skxfer.signal import Recording
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from skxfer._utils.errors import listing, located
-from skxfer.io._rows import clean_name, plain, read_rows
-from skxfer.io._text import to_float
+from skxfer.io._text import clean_name, plain, read_rows, to_float
 from skxfer.signal import BEARINGS, FaultOrders
 
 _PARTS = ("outer", "inner", "ball", "cage")
@@ -90,8 +89,8 @@ def parse_bearing(text: str, bearings: Mapping[str, Bearings] | None = None) -> 
     for separator in (r"\|", "[;+&]| and ", r"/(?= ?(?:\d{3}|[A-Za-z]+[ :=]))", ",", "(?<![:=]) "):
         parts = [part.strip() for part in re.split(separator, text) if part.strip()]
         found = [_parse_named(part, known) for part in parts]
-        named = {name: orders for own in found for name, orders in own.items()}
-        if any(named[name] != orders for own in found for name, orders in own.items()):
+        named = {name: orders for group in found for name, orders in group.items()}
+        if any(named[name] != orders for group in found for name, orders in group.items()):
             raise ValueError(f"In {text!r}, two bearings have the same name. Give each its own.")
         if parts and all(found):
             return named

@@ -1,12 +1,11 @@
 """From a folder, a manifest or a file to Recordings."""
 
-import os
 import stat
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,19 +15,16 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from skxfer._utils.console import Progress, reporting
-from skxfer._utils.errors import OnError, listing, located, with_facts
+from skxfer._utils.errors import OnError, located, with_facts
 from skxfer._utils.seal import is_result
 from skxfer.io._bearing import Bearings
-from skxfer.io._clock import USUAL_RATES
 from skxfer.io._dates import put_on_one_clock, time_in
-from skxfer.io._folder import describe, walk
-from skxfer.io._formats import READERS, TEXT_TYPES, TYPES, type_of
+from skxfer.io._folder import list_folder
 from skxfer.io._manifest import Entry, list_manifest, manifest_rows
 from skxfer.io._recording import read_file
-from skxfer.io._text import WORKBOOKS
+from skxfer.io._sampling_rate import USUAL_RATES
 from skxfer.signal import Recording
 
-_ALSO_DOCUMENTS = ("", ".parquet", *WORKBOOKS)
 _SPEED_CHANNELS = ("speed_channel", "tachometer_channel")
 
 Outcome = tuple[Recording | Exception | None, Warning | None]
@@ -105,7 +101,7 @@ def iter_recordings(
         if stat.S_ISREG(mode) and is_result(path):
             raise ValueError("It is a result of skxfer, not a recording or a manifest.")
     if stat.S_ISDIR(mode):
-        entries = _list_folder(path, labels)
+        entries = list_folder(path, labels)
     elif stat.S_ISREG(mode) and (table := manifest_rows(path)):
         entries = list_manifest(path, *table, bearings)
     else:
@@ -177,9 +173,11 @@ def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
         with located(f"{listed_in}, line {entry.line}") if entry.line else nullcontext():
             if entry.needs_own_rate:
                 others = {key: value for key, value in options.items() if key != "sampling_rate"}
-                own, _ = read_file(entry.path, **others)
-                if own.sampling_rate < USUAL_RATES[0]:
-                    raise ValueError(f"{entry.path}: Its rate is only {own.sampling_rate:g} Hz.")
+                unaided, _ = read_file(entry.path, **others)
+                if unaided.sampling_rate < USUAL_RATES[0]:
+                    raise ValueError(
+                        f"{entry.path}: Its rate is only {unaided.sampling_rate:g} Hz."
+                    )
             return read_file(entry.path, **options)
     except (OSError, ValueError) as error:
         if not entry.may_be_notes:
@@ -188,49 +186,3 @@ def _read(entry: Entry, listed_in: Path, options: dict[str, Any]) -> Outcome:
             "Left out an undated file that lies among recordings of other types. If it is a "
             f"recording, list them all in a manifest. {error}"
         )
-
-
-def _may_be_manifest_or_result(path: str) -> bool:
-    """Tell quickly whether a file starts with a word that a manifest or a result must have."""
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb", buffering=0) as file:
-        head = file.read(2**12).replace(b"\0", b"").lower()
-    return any(word in head for word in (b"path", b"file", b"skxfer", b"written_by"))
-
-
-def _list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
-    types: dict[str, str] = {}
-    for name in walk(str(folder)):
-        kind, is_manifest = type_of(name), False
-        with suppress(OSError, ValueError):  # a bad file is reported when its turn comes
-            is_text = kind in TEXT_TYPES or kind not in READERS
-            if is_text and _may_be_manifest_or_result(f"{folder}/{name}"):
-                if is_result(folder / name):
-                    continue
-                is_manifest = manifest_rows(folder / name) is not None
-        if is_manifest:
-            raise ValueError(
-                f"{folder}: It holds the manifest {name!r}. Give that file in place of the folder, "
-                "or move it out."
-            )
-        types[name] = kind
-    names = [name for name, kind in types.items() if kind in READERS]
-    unread = [name for name, kind in types.items() if kind not in READERS]
-    advice = f"The file types read are {TYPES}."
-    if not names:
-        others = f", only {listing(unread, 5)}" if unread else ""
-        raise ValueError(f"{folder}: The folder holds no recordings{others}. {advice}")
-    if unread:
-        warnings.warn(f"{folder}: Left out {listing(unread)}. {advice}", stacklevel=3)
-
-    # Among recordings of other types, an undated workbook, Parquet file or file with no extension
-    # may be notes or a table of features. Beside or above them, it must have a rate to count.
-    homes = {name.rpartition("/")[0] for name in names if types[name] not in _ALSO_DOCUMENTS}
-    entries = []
-    for name, facts in zip(names, describe(names, labels), strict=True):
-        may_be_notes = bool(homes) and types[name] in _ALSO_DOCUMENTS and "time" not in facts
-        own = name[: name.rfind("/") + 1]
-        needs_own_rate = may_be_notes and any(f"{home}/".startswith(own) for home in homes)
-        entries.append(Entry(folder / name, facts, None, may_be_notes, needs_own_rate))
-    return entries

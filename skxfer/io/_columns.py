@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.errors import require
-from skxfer.io._clock import Clock, clocks_from_times, on_even_grid, settle_rate
 from skxfer.io._headings import VIBRATION_UNITS, names, split_unit, time_unit, unit_named
 from skxfer.io._limits import MIN_SAMPLES
+from skxfer.io._sampling_rate import Clock, clocks_from_times, on_even_grid, settle_rate
 from skxfer.io._text import TIME_OF_DAY, column_kind, find_decimal, to_float
 
 Role = Literal["channel", "time", "index", "text"]

@@ -36,6 +36,9 @@ _ZONE_IN_NAME = re.compile(
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-./](\d\d?)[-./]\d{4}\b")
 _ZONE_IN_CELL = re.compile(rf"[\s(]*(?:{_ZONE_NAME})?\s*(?:{_OFFSET})?\)?(?: \([\w /]+\))?")
 _CLOCK_IN_CELL = re.compile(rf"\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF_DAY})?")
+# A cell that is meant as a date, and one that is meant as a time of day, unlike a duration.
+DATED = re.compile(r"(?<![-+:.\d])\d{4}|\d[-./]\d{1,4}[-./]\d|\d[- ][A-Za-z]{3}[- ]\d")
+_TIME_OF_DAY = re.compile(r"\d\d?(:\d\d|([.h]\d\d){0,2} ?(uhr|[ap]\.?m)\b)", re.IGNORECASE)
 
 
 def time_in(name: str) -> datetime | None:
@@ -95,6 +98,18 @@ def parse_time(text: str, places: set[int]) -> datetime:
         if 1900 <= time.year < 2100 and (clock or time.time() == default.time()):
             return time.replace(tzinfo=_zone(zone))
     raise ValueError(f"{text!r} is no date. Write it as 2024-03-05 14:30.")
+
+
+def join_date_and_clock(row: dict[str, str], headings: list[str]) -> None:
+    """Put a time of day that has a column of its own behind the date."""
+    cells = {heading: row[heading] for heading in headings if heading in row}
+    date = next((heading for heading in cells if DATED.search(cells[heading])), None)
+    clock = next((heading for heading in cells if _TIME_OF_DAY.match(cells[heading])), None)
+    if date and clock and date != clock:
+        day = re.sub(r"[ T]\d\d?:\d\d.*", "", row[date])
+        row[date], row[clock] = f"{day} {row[clock]}", day  # the day alone serves if that fails
+        if headings.index(clock) < headings.index(date):
+            row[date], row[clock] = row[clock], row[date]
 
 
 def put_on_one_clock(recordings: list[dict[str, Any]]) -> None:

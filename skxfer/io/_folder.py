@@ -5,12 +5,17 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import filterfalse, takewhile
+from pathlib import Path
 from typing import Any
 
 from skxfer._utils.errors import listing, located
+from skxfer._utils.seal import is_result
 from skxfer.io._dates import time_in, without_dates
-from skxfer.io._text import folded
+from skxfer.io._formats import READERS, TEXT_TYPES, TYPES, type_of
+from skxfer.io._manifest import Entry, manifest_rows
+from skxfer.io._text import WORKBOOKS, folded
 
 Folders = tuple[str, ...]
 
@@ -25,6 +30,7 @@ _POINT = re.compile(
     rf"(point|mp)( .+|\d.*)|[mpfg][io][hva]|((motor|pump|fan|gearbox) |\d\d? ?)?({_PLACE})"
     rf"( ?({_PLACE}|[xyz]))?"
 )
+_ALSO_DOCUMENTS = ("", ".parquet", *WORKBOOKS)
 _LITTER = re.compile(
     r"(\.|~\$).*|thumbs\.db|desktop\.ini|__macosx|\$recycle\.bin|system volume information", re.I
 )
@@ -48,7 +54,54 @@ class AmbiguousFolder(ValueError):
         )
 
 
-def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+def list_folder(folder: Path, labels: Collection[str] | None) -> list[Entry]:
+    """List the recordings in a folder, each with what its path says about it."""
+    types: dict[str, str] = {}
+    for name in _walk(str(folder)):
+        kind, is_manifest = type_of(name), False
+        with suppress(OSError, ValueError):  # a bad file is reported when its turn comes
+            is_text = kind in TEXT_TYPES or kind not in READERS
+            if is_text and _may_be_manifest_or_result(f"{folder}/{name}"):
+                if is_result(folder / name):
+                    continue
+                is_manifest = manifest_rows(folder / name) is not None
+        if is_manifest:
+            raise ValueError(
+                f"{folder}: It holds the manifest {name!r}. Give that file in place of the folder, "
+                "or move it out."
+            )
+        types[name] = kind
+    names = [name for name, kind in types.items() if kind in READERS]
+    unread = [name for name, kind in types.items() if kind not in READERS]
+    advice = f"The file types read are {TYPES}."
+    if not names:
+        others = f", only {listing(unread, 5)}" if unread else ""
+        raise ValueError(f"{folder}: The folder holds no recordings{others}. {advice}")
+    if unread:
+        warnings.warn(f"{folder}: Left out {listing(unread)}. {advice}", stacklevel=3)
+
+    # Among recordings of other types, an undated workbook, Parquet file or file with no extension
+    # may be notes or a table of features. Beside or above them, it must have a rate to count.
+    homes = {name.rpartition("/")[0] for name in names if types[name] not in _ALSO_DOCUMENTS}
+    entries = []
+    for name, facts in zip(names, _describe(names, labels), strict=True):
+        may_be_notes = bool(homes) and types[name] in _ALSO_DOCUMENTS and "time" not in facts
+        parent = name[: name.rfind("/") + 1]
+        needs_own_rate = may_be_notes and any(f"{home}/".startswith(parent) for home in homes)
+        entries.append(Entry(folder / name, facts, None, may_be_notes, needs_own_rate))
+    return entries
+
+
+def _may_be_manifest_or_result(path: str) -> bool:
+    """Tell quickly whether a file starts with a word that a manifest or a result must have."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(2**12).replace(b"\0", b"").lower()
+    return any(word in head for word in (b"path", b"file", b"skxfer", b"written_by"))
+
+
+def _walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
     """Yield the files' relative paths. Unlike rglob, follow links and fail on a closed folder."""
     if (real := os.path.realpath(folder)) in above:
         return
@@ -56,12 +109,12 @@ def walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
         kept = sorted((e for e in entries if not _LITTER.fullmatch(e.name)), key=lambda e: e.name)
     for entry in kept:
         if entry.is_dir():
-            yield from (f"{entry.name}/{name}" for name in walk(entry.path, above | {real}))
+            yield from (f"{entry.name}/{name}" for name in _walk(entry.path, above | {real}))
         elif not _DOCUMENT.fullmatch(entry.name):
             yield entry.name
 
 
-def describe(names: list[str], labels: Collection[str] | None) -> list[dict[str, Any]]:
+def _describe(names: list[str], labels: Collection[str] | None) -> list[dict[str, Any]]:
     """Return the name of each relative path, and any label, machine, point and time in it."""
     paths = [name[: name.rfind("/") + 1] for name in names]
     label_of, machine_of = _labels_and_machines(list(dict.fromkeys(paths)), labels)
@@ -70,7 +123,7 @@ def describe(names: list[str], labels: Collection[str] | None) -> list[dict[str,
         {"name": name, "time": time_in(name), "label": label_of[path], **places.get(path, {})}
         for name, path in zip(names, paths, strict=True)
     )
-    return [{key: value for key, value in own.items() if value} for own in facts]
+    return [{key: value for key, value in stated.items() if value} for stated in facts]
 
 
 def _labels_and_machines(

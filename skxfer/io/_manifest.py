@@ -14,12 +14,11 @@ from unicodedata import normalize
 
 from skxfer._utils.errors import listing, located
 from skxfer.io._bearing import Bearings, PartlyUsable, parse_bearing, parse_forcing_orders
-from skxfer.io._choice import ListedPosition
-from skxfer.io._clock import HERTZ, RATE_NAME
-from skxfer.io._dates import day_places, parse_time
+from skxfer.io._channels import ListedPosition
+from skxfer.io._dates import DATED, day_places, join_date_and_clock, parse_time
 from skxfer.io._headings import UNITS, unit_named
-from skxfer.io._rows import Row, clean_name, plain, read_rows
-from skxfer.io._text import WORKBOOKS, parse_quantity
+from skxfer.io._sampling_rate import HERTZ, RATE_NAME
+from skxfer.io._text import WORKBOOKS, Row, clean_name, parse_quantity, plain, read_rows
 
 # read_recording's parameters, and the headings of their columns
 _COLUMNS = {
@@ -44,9 +43,6 @@ _OPTIONAL_COLUMNS = {
     "support": r"support",
 }
 _USUAL_HEADINGS = ("path", "label", "rate", "rpm", "channel", "bearing")
-# A cell that is meant as a date, and one that is meant as a time of day, unlike a duration.
-_DATED = re.compile(r"(?<![-+:.\d])\d{4}|\d[-./]\d{1,4}[-./]\d|\d[- ][A-Za-z]{3}[- ]\d")
-_TIME_OF_DAY = re.compile(r"\d\d?(:\d\d|([.h]\d\d){0,2} ?(uhr|[ap]\.?m)\b)", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -96,7 +92,7 @@ def list_manifest(
     spellings: dict[tuple[str, str], str] = {}
     left_out: dict[str, list[str]] = defaultdict(list)
     for line, row in rows:
-        _join_date_and_clock(row, times)
+        join_date_and_clock(row, times)
         options: dict[str, Any] = {}
         for heading, column in columns.items():
             try:
@@ -110,7 +106,7 @@ def list_manifest(
                 elif column not in _OPTIONAL_COLUMNS:
                     message = f"{path}, line {line}: In column {heading!r}: {error}"
                     raise ValueError(message) from error
-                if column != "time" or _DATED.search(row[heading]):
+                if column != "time" or DATED.search(row[heading]):
                     left_out[heading].append(f"line {line}: {error}")
         if "path" not in options:
             raise ValueError(f"{path}, line {line}: The path is blank.")
@@ -125,18 +121,6 @@ def list_manifest(
         message = f"{path}, {causes[0]} Left out {len(causes)} cells of the column {heading!r}."
         warnings.warn(message, stacklevel=2)
     return entries
-
-
-def _join_date_and_clock(row: dict[str, str], headings: list[str]) -> None:
-    """Put a time of day that has a column of its own behind the date."""
-    cells = {heading: row[heading] for heading in headings if heading in row}
-    date = next((heading for heading in cells if _DATED.search(cells[heading])), None)
-    clock = next((heading for heading in cells if _TIME_OF_DAY.match(cells[heading])), None)
-    if date and clock and date != clock:
-        day = re.sub(r"[ T]\d\d?:\d\d.*", "", row[date])
-        row[date], row[clock] = f"{day} {row[clock]}", day  # the day alone serves if that fails
-        if headings.index(clock) < headings.index(date):
-            row[date], row[clock] = row[clock], row[date]
 
 
 @lru_cache

@@ -9,10 +9,10 @@ import pytest
 from scipy.io import savemat
 
 from skxfer.datasets import fetch_cwru, load_cwru
-from skxfer.datasets._cwru import RECORDS
+from skxfer.datasets._public import CWRU_FILES
 
-BY_NUMBER = {record.number: record for record in RECORDS}
-SHA256 = {record.number: record.sha256 for record in RECORDS if record.sha256}
+BY_NUMBER = {record.number: record for record in CWRU_FILES}
+SHA256 = {record.number: record.sha256 for record in CWRU_FILES if record.sha256}
 SELECTION = {"load": 0, "size": 14, "position": 6}
 
 
@@ -68,8 +68,8 @@ def test_a_bad_download_leaves_nothing_and_the_next_call_carries_on(server, tmp_
 
 
 def test_every_record_has_one_number_and_all_but_the_loaded_48_khz_faults_a_hash():
-    assert len({record.number for record in RECORDS}) == len(RECORDS) == len(SHA256) + 39
-    assert {r.number for r in RECORDS if r.sampling_rate != 48_000 or not r.load} == set(SHA256)
+    assert len({record.number for record in CWRU_FILES}) == len(CWRU_FILES) == len(SHA256) + 39
+    assert {r.number for r in CWRU_FILES if r.sampling_rate != 48_000 or not r.load} == set(SHA256)
 
 
 def test_a_download_without_a_hash_is_kept_only_if_it_reads(server, tmp_path):

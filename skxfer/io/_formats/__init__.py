@@ -8,11 +8,8 @@ from pathlib import Path
 
 from skxfer.io._columns import Column
 from skxfer.io._formats._arrays import read_mat, read_npy, read_npz
-from skxfer.io._formats._lvm import read_lvm
+from skxfer.io._formats._instruments import read_lvm, read_tdms, read_uff, read_wav
 from skxfer.io._formats._tables import read_parquet, read_text, read_workbook
-from skxfer.io._formats._tdms import read_tdms
-from skxfer.io._formats._uff import read_uff
-from skxfer.io._formats._wav import read_wav
 from skxfer.io._limits import check_size
 from skxfer.io._text import WORKBOOKS
 

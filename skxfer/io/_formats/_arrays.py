@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from skxfer._utils.errors import parsing, require
-from skxfer.io._clock import Clock, clocks_from_fields
 from skxfer.io._columns import Column, as_column
 from skxfer.io._headings import axis_problem, unit_field
 from skxfer.io._limits import MIN_SAMPLES, check_archive, check_size
+from skxfer.io._sampling_rate import Clock, clocks_from_fields
 
 _MAT_COMPRESSED = 15
 _NO_PICKLES = "file of numbers; pickled objects are never loaded"
@@ -35,8 +35,8 @@ def read_mat(path: Path) -> list[Column]:
             variables = require("pymatreader", "formats").read_mat(path)
         else:
             variables = loadmat(str(path), simplify_cells=True)
-    own = {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
-    columns = _columns(own, ("",))
+    arrays = {name: value for name, value in variables.items() if not name.startswith(("__", "#"))}
+    columns = _columns(arrays, ("",))
     # Version 7.3 keeps no order but that of the names: by field, and then by element.
     for column in columns:
         keys = column.sort_key
@@ -85,8 +85,8 @@ def _walk(name: str, group: str, value: Any, clocks: list[Clock], keys: tuple) -
         array = value.squeeze()
         if array.ndim == 2:  # time runs along the longer side
             for i, vector in enumerate(array.T if len(array) >= array.shape[1] else array):
-                own = f"{name}[{i}]" if name else f"column {i + 1}"
-                yield Column(own, vector, clocks, False, f"{name}[", in_table=True, sort_key=keys)
+                label = f"{name}[{i}]" if name else f"column {i + 1}"
+                yield Column(label, vector, clocks, False, f"{name}[", in_table=True, sort_key=keys)
             return
         if array.ndim > 2:
             advice = "Save a vector, or one column a channel."
@@ -108,16 +108,16 @@ def _struct(name: str, fields: dict, clocks: list[Clock], keys: tuple) -> Iterat
     stated = [clock for header in general for clock in clocks_from_fields(header)]
     if len({clock.rounded for clock in stated if not clock.is_vague}) > 1:
         stated = [replace(clock, is_vague=True) for clock in stated]
-    own = clocks_from_fields(fields)
-    clocks = own if any(not clock.is_vague for clock in own) else own + (stated or clocks)
+    direct = clocks_from_fields(fields)
+    clocks = direct if any(not clock.is_vague for clock in direct) else direct + (stated or clocks)
     # Settings with a step and a label describe the axis.
     labels = (text for header in general if "increment" in header for text in _labels(header))
     problem = next(filter(None, map(axis_problem, labels)), None)
     unit = unit_field(fields)
     for key, item in fields.items():
         header = by_stem.get(key.rpartition("_")[0], {})
-        mine = clocks_from_fields(header) or clocks
-        for column in _walk(group + key, group, item, mine, keys and (*keys, key)):
+        item_clocks = clocks_from_fields(header) or clocks
+        for column in _walk(group + key, group, item, item_clocks, keys and (*keys, key)):
             if not isinstance(item, dict):
                 beside = {"unit": fields[f"{key}_unit"]} if f"{key}_unit" in fields else {}
                 column.unit = column.unit or unit_field(beside) or unit_field(header) or unit

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_positive
-from skxfer.signal.recordings._recording import Recording, check_duration
+from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.spectra._envelope import envelope_spectrum
 from skxfer.signal.spectra._power import quantile
 from skxfer.signal.speed._angle import at_even_angles
@@ -78,7 +78,11 @@ def check_revolutions(recording: Recording, advice: str) -> None:
     """Refuse a recording that states no speed, or is shorter than one revolution."""
     if not (rpm := recording.mean_rpm):
         raise ValueError(f"It has no rpm above 0. {advice}")
-    check_duration(recording, recording.duration * rpm / 60, 1)
+    if recording.duration < 60 / rpm:
+        raise ValueError(
+            f"It is too short: it lasts {recording.duration:.3g} s, and one revolution "
+            f"{60 / rpm:.3g} s. Shaft orders need several, so cut segments of eight or more."
+        )
 
 
 def rounded_rpm(recording: Recording) -> float:

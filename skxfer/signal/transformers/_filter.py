@@ -60,7 +60,7 @@ def statistical_filter(
     n_bands = min(n_bands, rows.shape[1] // 2, healthy.shape[1] // 2)
     moments = [_band_means(_moments(x, x.shape[1]), n_bands) for x in (rows, healthy)]
     index = _distinction_index(*moments)[0]
-    return _keep_bins(rows, _bin_mask(index > threshold * index.max(), rows.shape[1]))[0]
+    return _keep_bands(rows, index > threshold * index.max())[0]
 
 
 class StatisticalFilter(SignalFilter):
@@ -201,16 +201,15 @@ class StatisticalFilter(SignalFilter):
         return self
 
     def _transform_windows(self, X: NDArray) -> NDArray:
-        return X if self.mask_.all() else _keep_bins(X, _bin_mask(self.mask_, X.shape[-1]))
+        return X if self.mask_.all() else _keep_bands(X, self.mask_)
 
     def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
         mask = np.append(self.mask_, self.remove == "loud")  # the last is for all higher bands
         if mask.all():
             return X
         size = fft.next_fast_len(X.shape[-1], real=True)
-        frequencies = fft.rfftfreq(size, 1 / recordings[0].sampling_rate)[1:]
-        bands = np.ceil(frequencies / self._top_frequency * len(self.mask_)).astype(int) - 1
-        return _keep_bins(X - X.mean(axis=-1, keepdims=True), mask.take(bands, mode="clip"), size)
+        bins_a_band = size * self._top_frequency / recordings[0].sampling_rate / len(self.mask_)
+        return _keep_bands(X - X.mean(axis=-1, keepdims=True), mask, size, bins_a_band)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -252,13 +251,10 @@ def _recording_moments(recordings: list[Recording], rate: CommonRate, length: in
     return np.concatenate(found).mean(axis=0)
 
 
-def _band_edges(n_bins: int, n_bands: int) -> NDArray[np.intp]:
-    return np.arange(n_bands + 1) * n_bins // n_bands
-
-
 def _band_means(values: NDArray, n_bands: int) -> NDArray:
     """Average the bins of the last axis in `n_bands` bands, or in one band a bin."""
-    edges = _band_edges(values.shape[-1], min(n_bands, values.shape[-1]))
+    n_bands = min(n_bands, n_bins := values.shape[-1])
+    edges = np.arange(n_bands + 1) * n_bins // n_bands
     return np.add.reduceat(values, edges[:-1], axis=-1) / np.diff(edges)
 
 
@@ -271,13 +267,11 @@ def _distinction_index(first: NDArray, second: NDArray) -> NDArray:
     return np.abs(first[:, 0] - second[:, 0]) / np.sqrt(np.maximum(variance, floor))
 
 
-def _bin_mask(mask: NDArray, n_samples: int) -> NDArray:
-    """Spread a mask of bands over the frequency bins above 0 Hz."""
-    return np.repeat(mask, np.diff(_band_edges(n_samples // 2, len(mask))))
-
-
-def _keep_bins(X: NDArray, is_kept: NDArray, n_fft: int | None = None) -> NDArray:
-    """Remove the offset, and the frequency bins above 0 Hz that are not kept."""
+def _keep_bands(X: NDArray, mask: NDArray, n_fft: int = 0, bins_a_band: float = 0) -> NDArray:
+    """Remove the offset, and the bands that `mask` does not keep. By default they span all bins."""
+    n_fft = n_fft or X.shape[-1]
+    bins = np.arange(1, n_fft // 2 + 1)
+    bands = np.ceil(bins / (bins_a_band or len(bins) / len(mask)) - 1e-9).astype(int) - 1
     spectrum = fft.rfft(X, n_fft)
-    spectrum *= np.concatenate([[False], is_kept]).astype(spectrum.dtype)
-    return fft.irfft(spectrum, n_fft or X.shape[-1], overwrite_x=True)[..., : X.shape[-1]]
+    spectrum *= np.r_[False, mask.take(bands, mode="clip")].astype(spectrum.dtype)
+    return fft.irfft(spectrum, n_fft, overwrite_x=True)[..., : X.shape[-1]]

@@ -112,13 +112,11 @@ class SpectrumTransformer(CommonRateTransformer):
         rate = self._common_rate.sampling_rate if self._common_rate else self.sampling_rate
         self._unit = "Hz" if rate else ""
         bins = fft.rfftfreq(self._segment, 1 / (rate or 1))[1:]
-        self._parts = {self.scale: bins}
-        self._in_orders = (
-            self.scale == "combined" and isinstance(X, list) and any(r.mean_rpm for r in X)
-        )
-        if self._in_orders and isinstance(X, list):
-            map_recordings(self._check_speed, X)
+        self._parts, self._in_orders = {self.scale: bins}, False
         if self.scale == "combined":
+            if isinstance(X, list) and any(recording.mean_rpm for recording in X):
+                map_recordings(self._check_speed, X)
+                self._in_orders = True
             slow = ORDERS if self._in_orders else bins[: max(1, self._segment // 16)]
             self._parts = {"resonance": _pooled(bins[None])[0], "line": bins, "envelope": slow}
         self.frequencies_ = np.tile(np.concatenate(list(self._parts.values())), self.n_channels_)
@@ -163,14 +161,11 @@ class SpectrumTransformer(CommonRateTransformer):
         resonance = _log_spectrum(coarse + quantile(coarse, 0.1)[:, None])
         line = np.log1p(np.exp(logs - uniform_filter1d(logs, 33, axis=1)))
         if recordings and self._in_orders:
-            envelope = ORDER_WEIGHT * row_shapes(
-                order_envelope(X, recordings).reshape(len(rows), -1)
-            )
+            weight, envelope = ORDER_WEIGHT, order_envelope(X, recordings).reshape(len(rows), -1)
         else:
-            envelope = ENVELOPE_WEIGHT * row_shapes(self._envelope(rows))
-        return np.hstack(
-            [RESONANCE_WEIGHT * row_shapes(resonance), LINE_WEIGHT * row_shapes(line), envelope]
-        )
+            weight, envelope = ENVELOPE_WEIGHT, self._envelope(rows)
+        parts = (RESONANCE_WEIGHT, resonance), (LINE_WEIGHT, line), (weight, envelope)
+        return np.hstack([length * row_shapes(part) for length, part in parts])
 
     def _envelope(self, rows: NDArray) -> NDArray:
         """Return the whole band's envelope spectrum at the lowest bins of a segment."""
