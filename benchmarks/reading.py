@@ -1,13 +1,14 @@
-"""The time to read many files, beside the bare NumPy, pandas and SciPy calls.
+"""The time to read a folder or a manifest, over that of the bare NumPy, pandas and SciPy calls.
 
-python benchmarks/reading.py [--files N] [--formats NAME ...] [--cpu]
+Times are of the processor, and the best of three runs.
 """
 
-import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+import timeit
+from collections import deque
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from itertools import product
 from pathlib import Path
@@ -20,7 +21,8 @@ from scipy.io import loadmat, savemat
 from skxfer.io import iter_recordings
 
 RATE = 12_800
-SHAPES = ((4096, 1), (11_000, 2), (25_600, 3))  # from a route collector's block to 2 s of 3 axes
+N_FILES = 300
+SHAPES = ((4096, 1), (25_600, 3))  # from a route collector's block to 2 s of 3 axes
 N_DISTINCT = 20  # the other files are links to these, which spares the disk
 
 
@@ -59,10 +61,10 @@ FORMATS: dict[str, tuple[Callable, Callable]] = {
 }
 
 
-def write_files(folder: Path, kind: str, shape: tuple[int, int], n_files: int) -> Path:
+def write_files(folder: Path, kind: str, shape: tuple[int, int]) -> Path:
     """Write a folder with 100 subfolders, and return a manifest that lists its files."""
     rng, rows = np.random.default_rng(0), []
-    for i in range(n_files):
+    for i in range(N_FILES):
         machine, day = f"machine-{i % 100}", datetime(2024, 1, 1) + timedelta(i // 100)
         path = folder / machine / f"{day:%Y-%m-%d}.{kind}"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,38 +78,21 @@ def write_files(folder: Path, kind: str, shape: tuple[int, int], n_files: int) -
     return manifest
 
 
+def seconds(items: Callable) -> float:
+    runs = timeit.repeat(lambda: deque(items(), 0), timer=time.process_time, repeat=3, number=1)
+    return min(runs)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=10_000)
-    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
-    parser.add_argument("--cpu", action="store_true", help="processor time, and not wall-clock")
-    arguments = parser.parse_args()
-    clock = time.process_time if arguments.cpu else time.perf_counter
-
-    def seconds(items: Iterable) -> float:
-        start = clock()
-        for _ in items:
-            pass
-        return clock() - start
-
-    print("| format | samples | bare, ms a file | plant | labelled folder | manifest | n_jobs=-1 |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for kind, shape in product(arguments.formats, SHAPES):
+    print("| format | samples | bare, ms a file | folder | manifest |\n|---|---|--:|--:|--:|")
+    options = {"sampling_rate": RATE, "channel": "all"}
+    for (kind, (_, read)), shape in product(FORMATS.items(), SHAPES):
         with tempfile.TemporaryDirectory() as name:
-            manifest = write_files(folder := Path(name, "files"), kind, shape, arguments.files)
-            read, options = FORMATS[kind][1], {"sampling_rate": RATE, "channel": "all"}
-            read(first := next(folder.rglob(f"*.{kind}")))  # both sides import their libraries
-            next(iter_recordings(first, **options))
-            bare = seconds(read(path) for top in [folder] for path in sorted(top.glob("*/*")))
-            ours = [
-                seconds(iter_recordings(folder, labels=[], **options)),
-                seconds(iter_recordings(folder, **options)),
-                seconds(iter_recordings(manifest, **options)),
-                seconds(iter_recordings(folder, labels=[], n_jobs=-1, **options)),
-            ]
-        ratios = " | ".join(f"{own / bare:.2f}" for own in ours)
-        each = 1000 * bare / arguments.files
-        print(f"| {kind} | {shape[0]} × {shape[1]} | {each:.2f} | {ratios} |", flush=True)
+            manifest = write_files(folder := Path(name, "files"), kind, shape)
+            bare = seconds(lambda: map(read, sorted(folder.glob("*/*"))))
+            ours = [seconds(lambda: iter_recordings(p, **options)) for p in (folder, manifest)]
+        ratios = " | ".join(f"{taken / bare:.2f}" for taken in ours)
+        print(f"| {kind} | {shape[0]} × {shape[1]} | {1000 * bare / N_FILES:.2f} | {ratios} |")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,10 @@ def load_cwru(
 ) -> list[Recording]:
     """Read the CWRU bearing recordings that a folder holds.
 
-    The data is published by the Case Western Reserve University Bearing Data Center.
+    The data is published by the Case Western Reserve University Bearing Data Center. Every
+    selection at one load holds the same healthy record, so to test transfer between sizes or
+    sensors, give each side its own half of it. The 7 mil ball and 14 mil outer-race records show
+    little or nothing at their fault frequency.
 
     Parameters
     ----------
@@ -61,8 +64,8 @@ def load_cwru(
     sensor : {"DE", "FE"}, default="DE"
         The accelerometer at the drive end or the fan end.
     size : int or collection of int, default=None
-        Fault diameter in mil: 7, 14, 21 or 28. By default all but 28, whose records have only the
-        drive-end sensor.
+        Fault diameter in thousandths of an inch (mil): 7, 14, 21 or 28. By default all but 28,
+        whose records have only the drive-end sensor.
     fault_end : {"DE", "FE"}, default="DE"
         The bearing under test: the 6205 at the drive end or the 6203 at the fan end.
     position : int or collection of int, default=None
@@ -199,6 +202,7 @@ def load_hit(
     """Read the HIT bearing recordings that a folder holds.
 
     The data is published by the Harbin Institute of Technology, doi:10.1088/1361-6501/ac7941.
+    Its amplitudes differ 30 to 100 times between files, so gain is no evidence of a fault.
 
     Parameters
     ----------
@@ -247,6 +251,7 @@ def load_uestc(
     """Read the UESTC bearing recordings that a folder holds.
 
     The data is published by UESTC for research, with citation of doi:10.1109/JSEN.2025.3635217.
+    The true speed is up to 7% above the nominal one, and ``I_1400_1.mat`` clips.
 
     Parameters
     ----------
@@ -312,8 +317,8 @@ def load_paderborn(
     Warns
     -----
     UserWarning
-        If the one file that is truncated in the official archive is left out, or gaps in a file's
-        time vector are bridged.
+        If ``N15_M01_F10_KA08_2.mat``, which is truncated in the official archive, is left out, or
+        gaps in a file's times are bridged. They may add up to a tenth of the recording.
 
     Examples
     --------

@@ -60,8 +60,8 @@ def iter_recordings(
     progress : callable, default=None
         Called as ``progress(done, total)`` after each file.
     n_jobs : int, default=None
-        The number of threads that read ahead, each by one file. None means 1, and -1 one for each
-        processor. The order stays the same.
+        The number of threads that read ahead, in order. None means 1, and -1 one for each
+        processor. That helps with large text files and slow drives, not with small binary files.
     **options
         As in `read_recording`, for every file. They fill what a manifest or a folder leaves blank.
 

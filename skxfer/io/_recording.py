@@ -56,19 +56,26 @@ def read_recording(
         In Hz. Needed if the file holds neither a rate nor a time column. If it does, the two must
         agree within 0.5% and the rounding in the file, and this one is used.
     channel : str, int or list of them, default=None
-        Needed if the file holds several: a name, a position from 0, a list of these, or "all".
-        Time and index columns do not count as channels.
+        Needed if the file holds several: a name, a position from 0, a list of these (as text,
+        "x+y"), or "all". A name may lack its unit and group, and be in any case. Write the heading
+        1 as "heading 1". Axes and text have no position. A MAT file's variables count by name, and
+        need one where that puts ``Channel_10`` before ``Channel_2``. "all" leaves out what only
+        rises or falls, and what is named as a speed or tachometer and has no unit of vibration.
     speed_channel : str or int, default=None
-        A channel of shaft speed, in rpm unless its heading says Hz or rad/s. It replaces `rpm`.
+        A channel of shaft speed, in rpm unless it says Hz or rad/s. It replaces `rpm`. It may have
+        another rate or uneven times, or fill only some rows. A gap of over five of its steps and a
+        twentieth of the recording is an error.
     tachometer_channel : str or int, default=None
-        A channel of tachometer pulses, whose speed replaces `rpm`.
+        A channel of pulses, whose `skxfer.signal.tachometer_speed` replaces `rpm`.
     pulses_per_revolution : float, default=1
         Of the tachometer.
     **facts
         Any of ``rpm``, ``label``, ``fault_orders``, ``forcing_orders``, ``name``, ``machine``,
         ``point``, ``channel_names``, ``time``, ``unit``, ``iso_group`` and ``support``, as in
         `skxfer.signal.Recording`. The name is by default the path, and the channels' names and
-        units are the file's. A unit that you give must agree with the file's.
+        units are the file's, as in ``x (g)`` or ``vel_mm_s``. A unit that you give must agree with
+        the file's. A channel in a unit that a recording cannot carry, such as mg or V, has the unit
+        None and keeps that unit in its name.
 
     Returns
     -------
@@ -86,7 +93,8 @@ def read_recording(
     Warns
     -----
     ClippingWarning
-        If samples pile up at a channel's highest or lowest value.
+        If at least 8 samples lie at a channel's highest or lowest value, and over four times as
+        many as at the next. Clipping that a later filter has smoothed is not found.
 
     Examples
     --------
