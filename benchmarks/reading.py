@@ -21,7 +21,7 @@ from scipy.io import loadmat, savemat
 from skxfer.io import iter_recordings
 
 RATE = 12_800
-N_FILES = 300
+N_FILES = 200
 SHAPES = ((4096, 1), (25_600, 3))  # from a route collector's block to 2 s of 3 axes
 N_DISTINCT = 20  # the other files are links to these, which spares the disk
 

@@ -68,8 +68,7 @@ def read_text(path: Path) -> list[Column]:
     """Read delimited text."""
     with open_text(path) as file:
         layout = _find_layout(file)
-        read_clean = _read_aligned if layout.delimiter == " " else _read_delimited
-        columns = read_clean(path, layout) or _read_cells(file, layout)
+        columns = _read_clean(path, layout) or _read_cells(file, layout)
         check_last_number(file)
     return columns
 
@@ -123,21 +122,10 @@ def _decoded(metadata: dict[bytes, bytes] | None) -> dict[str, str]:
     return {key.decode(errors="replace"): value.decode(errors="replace") for key, value in items}
 
 
-def _read_aligned(path: Path, layout: _Layout) -> list[Column] | None:
-    """Read a table of bare numbers between blanks with NumPy, which is faster than pandas."""
-    if not "".join(layout.lines[layout.first :][:1]).strip() or layout.decimal != ".":
-        return None
-    with suppress(ValueError):
-        table = np.loadtxt(path, comments=None, skiprows=layout.first, ndmin=2, encoding="latin-1")
-        if table.shape[1] == len(layout.kinds) and np.isfinite(table).all():
-            return [_column(samples, i, layout) for i, samples in enumerate(table.T)]
-    return None
-
-
-def _read_delimited(path: Path, layout: _Layout) -> list[Column] | None:
+def _read_clean(path: Path, layout: _Layout) -> list[Column] | None:
     """Read a table that has no bad cell and no odd row with Arrow, which is faster than pandas."""
     filled = sorted([*layout.kinds, *layout.texts])
-    if filled[-1] >= len(filled):  # a column between the others is blank
+    if layout.delimiter == " " or filled[-1] >= len(filled):  # or an inner column is blank
         return None
     csv = require("pyarrow.csv", "formats")
     keys = [str(i) for i in range(layout.width)]
