@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skxfer._utils.errors import listing, located
+from skxfer._utils.labels import REPAIRED, SYNONYMS, UNKNOWN, USUAL_WORDS
 from skxfer._utils.seal import is_result
 from skxfer.io._dates import time_in, without_dates
 from skxfer.io._formats import READERS, TEXT_TYPES, TYPES, type_of
@@ -19,10 +20,10 @@ from skxfer.io._text import WORKBOOKS, folded
 
 Folders = tuple[str, ...]
 
-_CONDITIONS = {"normal", "healthy", "repaired", "unknown", "inner", "outer", "ball", "cage"}
+_BASELINES = {*USUAL_WORDS, REPAIRED}
+_LIKE_BASELINES = {"0", *SYNONYMS - USUAL_WORDS}
+_CONDITIONS = {*_BASELINES, UNKNOWN, "inner", "outer", "ball", "cage"}
 _CONDITIONS |= {"unbalance", "imbalance", "misalignment", "looseness"}
-_BASELINES = {"normal", "healthy", "repaired"}
-_LIKE_BASELINES = {"0", "ok", "good", "baseline"}
 _YEAR = re.compile(r"20[1-3]\d")
 _LEVELS = {"low", "high", "slow", "fast", "light", "heavy", "medium", "idle", "full"}
 _PLACE = r"n?de|(non ?)?drive ?end|fan ?end|(in|out)board|horizontal|vertical|axial|radial|[hva]"

@@ -50,6 +50,11 @@ def test_a_recording_without_a_speed_among_others_is_named(rpm):
     assert SpectrumTransformer("log").fit_transform(mixed).shape == (2, 128)
 
 
+def test_less_than_a_revolution_shows_no_order():
+    with pytest.raises(ValueError, match=r"lasts 4 s, and one revolution 6 s"):
+        SpectrumTransformer().fit([struck(10)])
+
+
 @pytest.mark.parametrize("error", [0.97, 1, 1.03])
 def test_faults_are_told_apart_across_speeds_that_are_roughly_stated(error):
     source = make_segments(simulate_domain(rpm=1800), revolutions=8)

@@ -46,6 +46,11 @@ def test_gain_and_offset_change_nothing(transformer, gain):
     )
 
 
+def test_the_amplitude_of_whole_windows_is_the_root_of_their_power():
+    amplitude, power = (SpectrumTransformer(s, segment_length=None) for s in ("amplitude", "power"))
+    assert_allclose(amplitude.fit_transform(X) ** 2, power.fit_transform(X))
+
+
 def test_lines_keep_a_tone_and_lose_a_resonance():
     coloured = signal.lfilter([1], [1, -0.5, 0.5], X) + np.sin(
         2 * np.pi * 100 * np.arange(1024) / 256
