@@ -11,9 +11,9 @@ from typing import Any
 
 from joblib import cpu_count
 
+from skxfer._utils.labels import HEALTHY, SYNONYMS
 from skxfer.cli._output import ProgressBar
 from skxfer.datasets import iter_dataset
-from skxfer.diagnosis._labels import HEALTHY, SYNONYMS
 from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
 from skxfer.signal import Recording
 

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
+from skxfer._utils.labels import HEALTHY
 from skxfer._utils.sensors import QUANTITIES
 
 _SIDES = """\
@@ -73,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     diagnose.add_argument("source", metavar="SOURCE", help="labelled recordings, if there are any")
     target = diagnose.add_argument("target", metavar="TARGET", help="the recordings to diagnose")
     target.required = False
-    diagnose.add_argument("--healthy", default="normal", metavar="LABEL", help="default: normal")
+    diagnose.add_argument("--healthy", default=HEALTHY, metavar="LABEL", help=f"default: {HEALTHY}")
     diagnose.add_argument(
         "--fail-on-fault",
         action="store_true",

@@ -14,8 +14,9 @@ from math import log10
 import numpy as np
 from numpy.typing import NDArray
 
+from skxfer._utils.labels import UNKNOWN
 from skxfer.diagnosis._change import Baseline, Change
-from skxfer.diagnosis._labels import UNKNOWN, in_order, same_label
+from skxfer.diagnosis._labels import in_order, same_label
 from skxfer.diagnosis._likeness import Resemblance
 from skxfer.diagnosis._orders import find_impacts
 from skxfer.diagnosis._recordings import Measured

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skxfer._utils.console import Progress
 from skxfer._utils.errors import OnError
+from skxfer._utils.labels import HEALTHY
 from skxfer.adaptation import MKJDAClassifier
 from skxfer.diagnosis import _labels
 from skxfer.diagnosis._change import MAX_SEGMENTS, Baselines
@@ -82,7 +83,7 @@ class Diagnoser(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         classifier: Any = None,
-        healthy_label: Hashable = _labels.HEALTHY,
+        healthy_label: Hashable = HEALTHY,
         *,
         features: Any = None,
         n_jobs: int | None = None,
@@ -309,7 +310,7 @@ def diagnose(
     source: Iterable[Recording],
     target: Iterable[Recording],
     *,
-    healthy_label: Hashable = _labels.HEALTHY,
+    healthy_label: Hashable = HEALTHY,
     n_jobs: int | None = None,
     progress: Progress | None = None,
     on_error: OnError | None = None,

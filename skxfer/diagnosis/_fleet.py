@@ -12,7 +12,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from skxfer.diagnosis._labels import UNKNOWN
+from skxfer._utils.labels import UNKNOWN
 from skxfer.diagnosis._verdict import STATUSES, Verdict
 
 MONTH = 30 * 86_400  # seconds

@@ -10,13 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_consistent_length
 
+from skxfer._utils.labels import REPAIRED, SYNONYMS, UNKNOWN, USUAL_WORDS
 from skxfer._utils.validation import is_missing
 from skxfer.diagnosis._recordings import Measured
 from skxfer.domains import target_mask
-
-HEALTHY, UNKNOWN, REPAIRED = "normal", "unknown", "repaired"
-USUAL_WORDS = {HEALTHY, "healthy"}
-SYNONYMS = USUAL_WORDS | {"ok", "good", "baseline"}
 
 
 def spelling(label: Hashable) -> str:
