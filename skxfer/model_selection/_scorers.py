@@ -22,9 +22,10 @@ from skxfer.metrics import diversity_shift
 from skxfer.model_selection._fold import has_learnt_marker, marker_of, read_domains, take
 from skxfer.model_selection._representation import represent
 
+# How much of the shift that all classes share, and of each class's deviation from it, is forgiven.
 # Unmoved, the source would favour a candidate that does not adapt. Moved all the way, it would not
-# tell right labels from the same clusters under other names.
-MOVED_SHARE = 0.5
+# tell right labels from the same clusters under other names. A shared shift is the likelier change.
+OF_SHIFT, OF_DEVIATION = 0.75, 0.5
 REMEMBERED_FOLDS = 10
 NO_TARGET = (
     "The scorer finds no target rows. In a search, pass cv=TransductiveSplit() or DomainKFold(): "
@@ -54,10 +55,12 @@ class CSMScorer(_RequestsMetadata):
     """Score a classifier on the target, without its labels.
 
     Pass it as ``scoring=``. The score is minus the *residual distance*: how far the target's rows
-    lie from the source rows of their predicted classes, after each class has been moved half of the
+    lie from the source rows of their predicted classes, after each class has been moved part of the
     way to them::
 
-        moved row = source row + 0.5 (mean of the rows predicted as its class - mean of its class)
+        step = mean of the rows predicted as a class - mean of that class in the source
+        shift = mean of the steps over the target's rows
+        moved row = source row + 0.75 shift + 0.5 (step of its class - shift)
         d = distance from a target row to the nearest moved row of its predicted class
         residual distance = mean(d / (d + w))
 
@@ -352,11 +355,13 @@ def _residual_distances(
     """
     means, largest = group_means(source, codes), np.bincount(codes).argmax()
     width = np.sqrt(source.var(axis=0).sum()) or 1
+    starts = np.vstack([means, means.mean(axis=0)])
+    shift = (target - starts[predicted]).mean(axis=0)
     distances = np.empty(len(target))
     for code in np.unique(predicted):
-        rows, is_new = predicted == code, code == len(means)
-        shape, start = (largest, means.mean(axis=0)) if is_new else (code, means[code])
-        end = start + MOVED_SHARE * (target[rows].mean(axis=0) - start)
+        rows, shape = predicted == code, code if code < len(means) else largest
+        deviation = target[rows].mean(axis=0) - starts[code] - shift
+        end = starts[code] + OF_SHIFT * shift + OF_DEVIATION * deviation
         moved = source[codes == shape] - means[shape] + end
         distances[rows] = cdist(target[rows], moved).min(axis=1)
     return distances / (distances + width)
