@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from skxfer._utils.validation import is_missing
@@ -110,6 +111,20 @@ def target_mask_among(labels: NDArray, classes: ArrayLike, unlabeled: Any) -> ND
     return target_mask(np.concatenate([labels, classes]), None, unlabeled)[: len(labels)]
 
 
+def check_hidden(labels: NDArray, unlabeled: Any) -> None:
+    """Refuse the `labels` of target rows unless they all say the same, and so say nothing.
+
+    scikit-learn's splitters, scorers and supervised steps read all of `y`, whatever marks a row.
+    """
+    marked = is_marker(labels, unlabeled)
+    if not marked.all() and (marked.any() or np.any(labels != labels[0])):
+        raise ValueError(
+            "The target's rows carry differing labels, which a search or a supervised step could "
+            f"read. Hide them: give each the label {unlabeled!r}, as stack_domains does. To fit on "
+            "some of them, mark those rows in anchors."
+        )
+
+
 def label_vector(y: ArrayLike) -> NDArray:
     """Return `y` as a vector in which missing labels are still missing."""
     labels = np.asarray(y)
@@ -149,6 +164,8 @@ def _is_blank(labels: NDArray) -> NDArray[np.bool_]:
 
 
 def _stack_rows(source: Any, target: Any) -> Any:
+    if sparse.issparse(source) or sparse.issparse(target):
+        raise ValueError("Sparse matrices are not supported. Make them dense with X.toarray().")
     libraries = [_frame_library(X) for X in (source, target)]
     if all(libraries):
         if differing := set(source.columns) ^ set(target.columns):

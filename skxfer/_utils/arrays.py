@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 CACHE_SIZED = 2**17
 MEMORY_SIZED = 2**20
@@ -29,24 +30,15 @@ def row_shapes(X: NDArray) -> NDArray:
 
 
 def group_sums(rows: NDArray, groups: NDArray, n_groups: int) -> NDArray:
-    """Sum the rows of each group in double precision. Rows of a negative group are left out."""
-    sums = np.zeros((n_groups, rows.shape[1]))
-    for block in row_blocks(len(rows), max(rows.shape[1], n_groups)):
-        members = groups[block] == np.arange(n_groups)[:, None]
-        sums += members.astype(rows.dtype) @ rows[block]
-    return sums
+    """Sum the rows of each of the groups 0, 1, ..., in double precision."""
+    columns = np.ones(len(rows)), groups, np.arange(len(rows) + 1)
+    return sparse.csc_array(columns, (n_groups, len(rows))) @ rows
 
 
 def group_means(rows: NDArray, groups: NDArray) -> NDArray:
     """Average the rows of each of the groups 0, 1, ..., none of them empty."""
     counts = np.bincount(groups)
     return group_sums(rows, groups, len(counts)) / counts[:, None]
-
-
-def softmax(scores: NDArray) -> NDArray:
-    """Turn each row of log probabilities into probabilities."""
-    # The floor keeps later products clear of subnormal numbers, which are slow.
-    return unit_sums(np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60)))
 
 
 def unit_sums(X: NDArray) -> NDArray:
@@ -57,6 +49,12 @@ def unit_sums(X: NDArray) -> NDArray:
 def inverse_root(covariance: NDArray) -> NDArray:
     """Return a matrix that whitens rows of this `covariance`, from its Cholesky factor."""
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+
+def shrunk_whitening(covariance: NDArray) -> NDArray:
+    """Return a matrix that shortens the directions of much variance, and lengthens none."""
+    scaled = covariance / (covariance.diagonal().mean() / 2 + 1e-9)
+    return inverse_root(scaled + np.eye(len(scaled)))
 
 
 def row_products(A: NDArray, B: NDArray) -> NDArray:

@@ -9,8 +9,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from skxfer._utils.validation import FLOATS, check_share
-from skxfer.adaptation._matching import Matching
-from skxfer.adaptation._rows import are_among
+from skxfer.adaptation._matching import Job, Matching
 from skxfer.domains import encode_labels, label_vector, target_mask, target_mask_among
 
 DOMAIN_REQUEST = {"sample_domain": True}
@@ -23,7 +22,6 @@ class DomainClassifierMixin(ClassifierMixin):
     __metadata_request__predict = __metadata_request__predict_proba = DOMAIN_REQUEST
 
     _matching: Matching
-    _hidden_target: NDArray | None  # stands for the target's rows, if `y` held their labels
 
     def score(
         self,
@@ -34,25 +32,18 @@ class DomainClassifierMixin(ClassifierMixin):
     ) -> float:
         """Return the accuracy on the rows of `X` whose label in `y` is not the marker.
 
-        If `sample_domain` shows rows of both kinds of domain, only the sources' are scored.
-
-        A search with no `scoring` calls this method on its folds, and must not choose by the
-        target's labels. So if the fit's `y` held those, hidden by `sample_domain` alone, then `X`
-        must be the fit's own target rows, or `sample_domain` must show source rows in it.
+        Beside target rows, which the marker or `sample_domain` shows, only the sources' rows are
+        scored, and no target's shift is taken from them.
         """
-        predicted, y = self.predict(X, sample_domain), label_vector(y)
-        check_consistent_length(predicted, y)
+        y = label_vector(y)
+        check_consistent_length(X, y)
+        check_is_fitted(self, "classes_")
         kept = ~target_mask_among(y, self.classes_, self.unlabeled)
-        if sample_domain is not None and not (in_target := target_mask(y, sample_domain)).all():
+        if sample_domain is None and not kept.all():
+            sample_domain = np.where(kept, np.inf, -np.inf)  # of any source, or of any target
+        elif sample_domain is not None and not (in_target := target_mask(y, sample_domain)).all():
             kept &= ~in_target
-        elif self._hidden_target is not None and not are_among(
-            self._check_rows(X), self._hidden_target
-        ):
-            raise ValueError(
-                "The fit's y held labels on target rows, so a search could choose by them. Replace "
-                "them by the marker, as stack_domains does. For the accuracy on new rows, call "
-                "sklearn.metrics.accuracy_score(y, model.predict(X))."
-            )
+        predicted = self.predict(X, sample_domain)
         if not kept.any():
             raise ValueError("No row has a label to score. For target rows, use HTMScorer.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
@@ -75,8 +66,12 @@ class DomainClassifierMixin(ClassifierMixin):
             From 0 to 1. It is low if the row lies in a target cluster that no source class
             explains, which then took no part in the alignment, or far from every cluster.
         """
-        X = self._check_rows(X)
-        return self._matching.known(X, sample_domain)
+
+        def known(rows: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
+            unknown = self._matching.proba(reduced, clusters)[:, -1]
+            return (1 - unknown).clip(0, 1) * self._matching.reach(rows)
+
+        return self._by_blocks(X, sample_domain, known)
 
     def predict_novelty(
         self, X: ArrayLike, sample_domain: ArrayLike | None = None
@@ -85,6 +80,10 @@ class DomainClassifierMixin(ClassifierMixin):
         check_share("novelty_threshold", self.novelty_threshold)
         return self.score_samples(X, sample_domain) < self.novelty_threshold
 
-    def _check_rows(self, X: ArrayLike) -> NDArray:
+    def _by_blocks(self, X: ArrayLike, sample_domain: ArrayLike | None, job: Job) -> NDArray:
+        """Check `X`, and do a `job` on each block of it."""
         check_is_fitted(self, "classes_")
-        return validate_data(self, X, reset=False, dtype=FLOATS)
+        rows = validate_data(self, X, reset=False, dtype=FLOATS)
+        if sample_domain is not None:
+            target_mask(rows[:, 0], sample_domain)
+        return self._matching.by_blocks(rows, sample_domain, job)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -14,22 +13,27 @@ from sklearn.base import (
     clone,
     is_classifier,
 )
-from sklearn.utils import Tags, check_random_state
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skxfer._utils.arrays import row_blocks, unit_sums
+from skxfer._utils.arrays import unit_sums
 from skxfer._utils.kernels import convex_weights
 from skxfer._utils.validation import check_count, check_option, check_positive, check_share
 from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
-from skxfer.adaptation._basis import check_exact_memory
-from skxfer.adaptation._default import Adapted, fit_default
 from skxfer.adaptation._discriminant import Discriminant
-from skxfer.adaptation._embedding import Settings
-from skxfer.adaptation._matcher import ConditionMatcher, fit_matcher
-from skxfer.adaptation._published import fit_published
+from skxfer.adaptation._kernel import check_exact_memory
+from skxfer.adaptation._loop import Loop, class_proba, shared_labels, train
+from skxfer.adaptation._matcher import SAMPLE_SIZE, ConditionMatcher, fit_matcher
+from skxfer.adaptation._reduction import UnitViews, check_views
 from skxfer.adaptation._rows import Rows, read_rows
+from skxfer.adaptation._starts import Init, Route, Starts, published_start
 from skxfer.domains import UNLABELED
+
+# The paper's start turns a small difference into other labels, so it needs many landmarks.
+LANDMARKS, PUBLISHED_LANDMARKS = 96, 1024
+ROWS_A_LANDMARK = 12  # of each domain, for the published method; more no longer move the embedding
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -41,19 +45,19 @@ class MKJDAClassifier(
 ):
     """Multi-kernel joint distribution adaptation (MKJDA) around any classifier.
 
-    Fit it on source rows and target rows together (see :func:`stack_domains`). The model is that
-    each class of the target is the same class of the source, scaled, moved by a shift that all
-    classes share, and moved again by a deviation of its own. The target may hold any mix of the
-    classes, and conditions that the source lacks.
+    Fit it on source rows and target rows together (see :func:`stack_domains`). A pass of its loop
+    finds a kernel embedding that draws each class of the target to the same class of the source,
+    trains `estimator` there, and labels the target again, until the labels settle.
 
-    A :class:`ConditionMatcher` gives the first labels, from which the shift follows. Each pass then
-    finds a kernel embedding that keeps the classes apart and draws each class of the target to the
-    same class of the source, and labels the target again, until the labels settle.
+    It adapts only on evidence. A target that shows no shift, or only one condition, gets the labels
+    of a fit on the source alone. Otherwise the loop runs from two starts: the classes that a
+    :class:`ConditionMatcher` gives, and the target centred on the source. Their answers and the
+    unadapted one then vote, and the probabilities are the agreement among them.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        Trained in the embedding, on the labelled rows and on the target rows as the passes labelled
+        Trained in every pass, on the labelled rows and on the target rows as the last pass labelled
         them. None is a shrunk linear discriminant in which every class counts the same.
     n_components : int, default=30
         Dimensions of the embedding (k), or the rank of the data if that is lower.
@@ -73,21 +77,23 @@ class MKJDAClassifier(
         μ, the weight of the conditional MMD against the marginal one, from 0 to 1. ``"auto"``
         gives more to whichever is larger in each pass.
     target_prior : {"estimate", "source"}, default="estimate"
-        ``"estimate"`` is safe for any class mix in the target. ``"source"`` is the published
-        iteration, with `estimator` in every pass. It assumes the source's class mix, pools the
-        sources, and invents faults on a machine that has none.
+        ``"estimate"`` allows any class mix in the target. ``"source"`` is the published method: one
+        run of the loop, from marginal alignment, that trains on the given labels alone. It assumes
+        the source's class mix, pools the sources, and invents faults on a machine that has none.
     init : classifier, default=None
-        Gives the first labels, by ``predict_proba`` or else ``predict``. A clone is fitted on the
-        labelled rows or, if its ``fit`` takes `sample_domain`, on all rows with -1 as the label of
-        the target's. None is a :class:`ConditionMatcher`; pass one to change its priors. That gets
-        `views`, `view_weights`, `novelty_threshold` and `unlabeled` from this classifier.
+        A :class:`ConditionMatcher` sets the matcher's priors; it gets `views`, `view_weights`,
+        `novelty_threshold` and `unlabeled` from this classifier. Any other classifier is believed:
+        its labels of the target are the only start, with no test for a shift. A clone is fitted on
+        the labelled rows or, if it or one of its steps takes `sample_domain`, on all rows, with the
+        classes numbered from 0 and -1 on the target's. Wrap a trained one in ``FrozenEstimator``.
     novelty_threshold : float, default=0.5
         :meth:`predict_novelty` flags the rows whose :meth:`score_samples` is below this.
     solver : {"auto", "exact", "nystroem"}, default="auto"
-        ``"exact"`` takes cubic time and quadratic memory in the rows. ``"nystroem"`` fits on
-        landmarks and a bounded sample from every class and cluster. ``"auto"`` picks by size.
+        ``"exact"`` fits on all rows, in cubic time and quadratic memory. ``"nystroem"`` fits on
+        landmarks and a bounded sample from every class and cluster. ``"auto"`` is that too, except
+        for the published method on up to about 3,000 rows.
     max_iter : int, default=10
-        The most passes.
+        The most passes from each start.
     unlabeled : int or str, default=-1
         The label of target rows. None marks them too.
     random_state : int, RandomState instance or None, default=0
@@ -100,11 +106,12 @@ class MKJDAClassifier(
     classes_ : ndarray of shape (n_classes,)
         The labels, without the marker.
     estimator_ : classifier
-        The fitted estimator.
+        The estimator of the answer that agrees most with the vote. :meth:`transform`, `n_iter_` and
+        `history_` are that answer's too.
     matcher_ : ConditionMatcher
         The fitted matcher. It judges novelty and weighs sources and views, whatever `init` is.
     transduction_ : ndarray of shape (n_samples,)
-        The label of each row of the fit: as given, or else as predicted.
+        The label of each row of the fit: as given, or else as predicted, with one for each group.
     n_iter_ : int
         Passes made.
     history_ : dict of ndarray of shape (n_passes,)
@@ -201,8 +208,8 @@ class MKJDAClassifier(
         y : array-like of shape (n_samples,)
             Labels, with `unlabeled` on target rows.
         sample_domain : array-like of shape (n_samples,), default=None
-            Negative on target rows, whose labels are then not read. Each number is a source or a
-            target of its own, with its own shift.
+            Negative on target rows, which must then all have one label, such as the marker, unless
+            they are anchors. Each number is a source or a target with a shift of its own.
         anchors : array-like of bool of shape (n_samples,), default=None
             True on target rows whose label in `y` is known and is to be used.
         groups : array-like of shape (n_samples,), default=None
@@ -217,40 +224,42 @@ class MKJDAClassifier(
         self
             The fitted classifier.
         """
-        started, passes = perf_counter(), []
-
-        def report(balance: float, mmd: float, changed: float) -> None:
-            passes.append((balance, mmd, changed))
-            if self.verbose:
-                done = f"pass {len(passes)}, {changed:.1%} of labels changed"
-                print(f"[MKJDA] {done}, total={perf_counter() - started:.1f}s", flush=True)
-
-        settings = self._settings(report)
-        X, rows = read_rows(self, X, y, sample_domain, anchors, groups, sample_weight)
-        if self.solver == "exact":
-            check_exact_memory(len(X))
-        has_matcher = isinstance(self.init, ConditionMatcher)
-        self.matcher_ = clone(self.init) if has_matcher else ConditionMatcher()
+        table, (X, rows) = X, read_rows(self, X, y, sample_domain, anchors, groups, sample_weight)
+        loop, size = self._loop(rows), None if self.solver == "exact" else SAMPLE_SIZE
+        views = check_views(self.views, X.shape[1])
+        view_weights = convex_weights("view_weights", self.view_weights, len(views))
+        init = self._fitted_init(table, rows)
+        self.matcher_ = ConditionMatcher() if init or self.init is None else clone(self.init)
         for name in ("views", "view_weights", "novelty_threshold", "unlabeled"):
             setattr(self.matcher_, name, getattr(self, name))
-        matched = fit_matcher(self.matcher_, X, rows)
+        matched = fit_matcher(self.matcher_, X, rows, size)
         self.classes_, self._matching = rows.classes, matched.matching
         self.source_weights_, self.view_weights_ = matched.source_weights, matched.view_weights
-        self._adapted: Adapted | None = None
-        if self.target_prior == "source":
-            fitted = fit_published(X, rows, self.views, self.view_weights, settings)
-            self._embedding, self.estimator_ = fitted
-            self.view_weights_ = self._embedding.kernel.view_weights
-        else:
-            first = (
-                None if has_matcher or self.init is None else self._first_labels(X, matched.rows)
+
+        if loop.as_published:
+            self._is_shifted = np.zeros(len(matched.matching.domains), bool)
+            self.view_weights_, size = (
+                view_weights,
+                loop.n_landmarks and ROWS_A_LANDMARK * loop.n_landmarks,
             )
-            unadapted = partial(self._unadapted, X, matched.rows)
-            self._adapted = fit_default(matched, settings, first, unadapted)
-            self._embedding, self.estimator_ = self._adapted.embedding, self._adapted.estimator
-        self.n_iter_, self._n_features_out = len(passes), self._embedding.projection.shape[1]
-        self.history_ = dict(zip(("balance", "mmd", "changed"), np.transpose(passes), strict=True))
-        self.transduction_ = self._transduce(X, rows, matched.target)
+            prepare = partial(
+                UnitViews, views=views, weights=view_weights, standardise=self.kernel != "linear"
+            )
+            start, reduction = published_start(X, rows, prepare, init, size)
+            starts = [(start, Route(np.ones(len(self._is_shifted)), reduction))]
+        else:
+            found = Starts(X, matched, init, size)
+            starts = [*found.adapted(), found.unadapted(views, view_weights)]
+            self._is_shifted = found.is_shifted
+        self._answers = [(loop.run(start), route) for start, route in starts]
+
+        self.transduction_ = rows.classes[self._transduce(X, rows)]
+        self._chief, self._route = self._answers[self._most_agreeing(X, rows)]
+        self.estimator_, self.history_ = self._chief.estimator, self._chief.history
+        self.n_iter_, self._n_features_out = (
+            len(self.history_["mmd"]),
+            len(self._chief.projection.T),
+        )
         return self
 
     def transform(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
@@ -269,8 +278,9 @@ class MKJDAClassifier(
         ndarray of shape (n_samples, n_components)
             Rows of unit length, in the precision of `X`.
         """
-        X = self._check_rows(X)
-        return self._embed(X, sample_domain).astype(X.dtype, copy=False)
+        return self._by_blocks(
+            X, sample_domain, lambda *row: self._embed(*row).astype(row[0].dtype)
+        )
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_domain: ArrayLike | None = None, **facts: Any
@@ -280,29 +290,75 @@ class MKJDAClassifier(
 
     def predict(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Predict a class of the source for each row, novel or not; see :meth:`transform`."""
-        embedded = self._embed(self._check_rows(X), sample_domain)
-        return _in_blocks(self.estimator_.predict, embedded)
+        votes = self._by_blocks(X, sample_domain, self._vote)
+        return self.classes_[votes.argmax(axis=1)]
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
-        """Return the class probabilities of each row of `X`, with the doubt of its match."""
-        return self._proba(X, sample_domain)
+        """Return each row's class probabilities, which are the agreement among the answers."""
+        return self._by_blocks(X, sample_domain, self._proba)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
-        """Return log odds if there is the doubt of a match to carry, and else the estimator's."""
+        """Return the log probabilities, or the scores of `estimator` if its answer is the only one.
+
+        For two classes, that is the log odds of the second.
+        """
         check_is_fitted(self, "classes_")
-        if self._adapted and self._matching.matches and hasattr(self.estimator_, "predict_proba"):
-            logs = np.log(self._proba(X, sample_domain) + np.finfo(float).tiny)
-            return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
-        embedded = self._embed(self._check_rows(X), sample_domain)
-        return _in_blocks(self.estimator_.decision_function, embedded)
+        if self.estimator is not None and len(self._answers) == 1:
+            return self.estimator_.decision_function(np.asarray(self.transform(X, sample_domain)))
+        logs = np.log(self._by_blocks(X, sample_domain, self._proba) + np.finfo(float).tiny)
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
     def predict_confidence(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return the probability of each row's prediction, even if the estimator has none."""
-        return self._proba(X, sample_domain).max(axis=1)
+        return self._by_blocks(X, sample_domain, self._proba).max(axis=1)
 
-    def _settings(self, report: Callable[[float, float, float], None]) -> Settings:
+    def _embed(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
+        return self._chief.embed(self._route(X, reduced, clusters))
+
+    def _vote(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
+        """Return the weighted mean of the answers' probabilities."""
+        total = np.zeros((len(X), len(self.classes_)))
+        for answer, route in self._answers:
+            total += route.weights[clusters, None] * answer.proba(route(X, reduced, clusters))
+        return unit_sums(total)
+
+    def _proba(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
+        """Ask the matcher's posterior too, as a classifier trained on its own labels is too sure.
+
+        Its dissent counts for more the fewer answers there are. It is spread over all classes, so
+        it lowers a probability and changes no label.
+        """
+        proba = self._vote(X, reduced, clusters)
+        assent = self._matching.proba(reduced, clusters)[np.arange(len(X)), proba.argmax(axis=1)]
+        weights = self._is_shifted / np.maximum(sum(route.weights for _, route in self._answers), 1)
+        doubt = (weights[clusters] * (1 - assent).clip(0, 0.99))[:, None]
+        return (1 - doubt) * proba + doubt / len(self.classes_)
+
+    def _transduce(self, X: NDArray, rows: Rows) -> NDArray[np.intp]:
+        """Return the code of each row of the fit: as given, or else by the vote."""
+        codes, asked = rows.codes.copy(), np.flatnonzero((rows.codes < 0) | (rows.domains < 0))
+        if len(asked):
+            proba = self._matching.by_blocks(X, rows.domains, self._vote, asked)
+            codes[asked] = shared_labels(proba, codes[asked], rows.groups_of(asked))
+        return codes
+
+    def _most_agreeing(self, X: NDArray, rows: Rows) -> int:
+        """Return the place of the first answer that labels most of some target rows as the vote."""
+
+        def agreements(*row: NDArray) -> NDArray:
+            labels = [answer.proba(route(*row)).argmax(axis=1) for answer, route in self._answers]
+            return np.transpose(labels == self._vote(*row).argmax(axis=1))
+
+        if len(self._answers) == 1:
+            return 0
+        return (
+            self._matching.by_blocks(X, rows.domains, agreements, rows.target[:128]).sum(0).argmax()
+        )
+
+    def _loop(self, rows: Rows) -> Loop:
+        """Check the parameters."""
         for name in ("estimator", "init"):
             value = getattr(self, name)
             if value is not None and not (
@@ -316,19 +372,27 @@ class MKJDAClassifier(
         check_option("kernel", self.kernel, ("rbf", "linear"))
         check_option("target_prior", self.target_prior, ("estimate", "source"))
         check_option("solver", self.solver, ("auto", "exact", "nystroem"))
-        if not (isinstance(self.balance, str) and self.balance == "auto"):
+        if not (is_auto := isinstance(self.balance, str) and self.balance == "auto"):
             check_share("balance, if not 'auto',", self.balance)
-        mixture = convex_weights("kernel_weights", self.kernel_weights)
-        return Settings(
+        kernel_weights = convex_weights("kernel_weights", self.kernel_weights)
+        as_published, n_rows = self.target_prior == "source", len(rows.source) + len(rows.target)
+        n_landmarks = PUBLISHED_LANDMARKS if as_published else LANDMARKS
+        n_landmarks = max(n_landmarks, 2 * self.n_components, 3 * len(rows.classes))
+        is_small = as_published and self.solver == "auto" and n_rows <= 3 * n_landmarks
+        if self.solver == "exact":
+            check_exact_memory(n_rows)
+        return Loop(
             Discriminant() if self.estimator is None else self._seeded(self.estimator),
+            rows.classes,
             self.n_components,
             self.regularization,
             self.bandwidth,
-            None if self.kernel == "linear" else mixture,
-            self.balance,
-            self.solver,
+            None if self.kernel == "linear" else kernel_weights,
+            None if is_auto else float(self.balance),
+            as_published,
+            None if self.solver == "exact" or is_small else n_landmarks,
             self.max_iter,
-            report,
+            self.verbose,
         )
 
     def _seeded(self, estimator: Any) -> Any:
@@ -341,76 +405,36 @@ class MKJDAClassifier(
         (estimator := clone(estimator)).set_params(**dict.fromkeys(unset, seed))
         return estimator
 
-    def _first_labels(self, X: NDArray, rows: Rows) -> Callable[[NDArray], NDArray]:
-        """Fit `init`, and return a function that gives the probabilities of some row numbers."""
-        init = self._seeded(self.init)
+    def _fitted_init(self, table: Any, rows: Rows) -> Init | None:
+        """Fit `init` on the caller's `table`, which still has the names of its columns."""
+        if self.init is None or isinstance(self.init, ConditionMatcher):
+            return None
+        init, classes = self.init, rows.classes
+        table = table if hasattr(table, "columns") else np.asarray(table)
+        parts = [p for p in (init, *init.get_params().values()) if isinstance(p, BaseEstimator)]
         used = np.sort(np.r_[rows.source, rows.target])
-        if has_fit_parameter(init, "sample_domain"):
-            init.fit(X[used], rows.codes[used], sample_domain=rows.domains[used])
-            return lambda asked: _proba_of(init, np.arange(len(rows.classes)), X[asked])
-        used = used[rows.codes[used] >= 0]
-        init.fit(X[used], rows.classes[rows.codes[used]])
-        return lambda asked: _proba_of(init, rows.classes, X[asked])
-
-    def _unadapted(self, X: NDArray, rows: Rows, asked: NDArray) -> NDArray:
-        """Return the probabilities that a fit on the source alone gives to some row numbers."""
-        source = np.sort(rows.source)
-        alone = clone(self).set_params(estimator=None, unlabeled=-1, verbose=False)
-        return alone.fit(X[source], rows.codes[source]).predict_proba(X[asked])
-
-    def _transduce(self, X: NDArray, rows: Rows, reduced: NDArray) -> NDArray:
-        """Label the rows of the fit. Those of `rows.target` are already `reduced`."""
-        labels, asked = rows.classes[rows.codes], rows.codes < 0
-        if self._adapted:
-            for block in row_blocks(*reduced.shape):
-                own = rows.target[block]
-                embedded = self._adapted.embed(reduced[block], self._matching.labels[own])
-                labels[own] = np.where(asked[own], self.estimator_.predict(embedded), labels[own])
-            asked[rows.target] = False
-        for block in row_blocks(len(rest := np.flatnonzero(asked)), X.shape[1]):
-            own = rest[block]
-            labels[own] = self.estimator_.predict(self._embed(X[own], rows.domains[own]))
-        return labels
-
-    def _embed(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:
-        if not self._adapted:
-            return self._embedding(X)
-        reduced = self._matching.reduction(X)
-        return self._adapted.embed(reduced, self._matching.locate(reduced, sample_domain))
-
-    def _proba(self, X: ArrayLike, sample_domain: ArrayLike | None) -> NDArray:
-        X, of_estimator = self._check_rows(X), partial(_proba_of, self.estimator_, self.classes_)
-        if not self._adapted:
-            return _in_blocks(of_estimator, self._embedding(X))
-        reduced = self._matching.reduction(X)
-        clusters = self._matching.locate(reduced, sample_domain)
-        proba = _in_blocks(of_estimator, self._adapted.embed(reduced, clusters))
-        return _with_doubt(proba, self._matching.class_proba(reduced, clusters))
+        labelled = used[rows.codes[used] >= 0]
+        if any(isinstance(part, FrozenEstimator) and is_classifier(part) for part in parts):
+            init = clone(init).fit(_safe_indexing(table, labelled), classes[rows.codes[labelled]])
+            if strange := set(init.classes_.tolist()) - set(classes.tolist()):
+                raise ValueError(f"init was trained on classes that y lacks: {sorted(strange)}.")
+            columns = init.classes_[:, None] == classes
+        elif any(has_fit_parameter(part, "sample_domain") for part in parts):
+            facts = (
+                {"sample_domain": rows.domains[used]}
+                if has_fit_parameter(init, "sample_domain")
+                else {}
+            )
+            init = self._seeded(init).fit(_safe_indexing(table, used), rows.codes[used], **facts)
+            columns = init.classes_[:, None] == np.arange(len(classes))
+        else:
+            init = train(
+                self._seeded(init), _safe_indexing(table, labelled), classes, rows.codes[labelled]
+            )
+            columns = np.eye(len(classes))
+        return lambda asked: class_proba(init, _safe_indexing(table, asked)) @ columns
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _in_blocks(method: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
-    return np.concatenate([method(rows[block]) for block in row_blocks(*rows.shape)])
-
-
-def _proba_of(classifier: Any, classes: NDArray, X: NDArray) -> NDArray:
-    """Return a classifier's probability of each of the `classes`, or its votes if it has none."""
-    if hasattr(classifier, "predict_proba") and np.array_equal(classifier.classes_, classes):
-        return classifier.predict_proba(X)
-    return unit_sums((classifier.predict(X)[:, None] == classes) + 1e-12)
-
-
-def _with_doubt(proba: NDArray, chances: NDArray) -> NDArray:
-    """Blend each row's `proba` with the `chances` that the match gives it.
-
-    Alignment makes the estimator sure even of a wrong match. So it decides only the share of the
-    matched class, the other classes keep theirs, and its own class stays the likeliest.
-    """
-    matched, own = (np.eye(proba.shape[1])[p.argmax(axis=1)] for p in (chances, proba))
-    blended = chances * (1 - matched) + chances.max(axis=1, keepdims=True) * proba
-    highest = np.sum(blended * own, axis=1, keepdims=True)
-    return unit_sums(np.minimum(blended, highest * (0.999 + own)))

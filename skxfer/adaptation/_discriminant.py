@@ -6,44 +6,41 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from skxfer._utils.arrays import group_sums, row_blocks, softmax
+from skxfer._utils.arrays import group_means, inverse_root, unit_sums
+from skxfer._utils.kernels import squared_distances
 
 SHRINKAGE = 0.1  # of the mean variance within classes
-FLOOR = 1e-4  # rows have unit length
+FLOOR = 1e-4  # rows have a length of about one
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
-    """Shrunk linear discriminant in which every class counts the same, for embedded rows.
+    """Shrunk linear discriminant in which every class counts the same.
+
+    Its classes follow Cauchy's distribution. A Gaussian grows surer as a row moves away from all
+    classes, which is just where rows of another domain lie. Heavy tails make it less sure there.
 
     scikit-learn's linear models call SciPy's BLAS, whose threads then fight NumPy's for the cores.
     That made a whole fit three times slower.
     """
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
-        """Learn the class means and their pooled covariance."""
+        """Find the directions that part the classes, scaled to unit variance within them."""
         self.classes_, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        means = group_sums(X, codes, len(counts)) / counts[:, None]
-        covariance = np.zeros((X.shape[1], X.shape[1]))
-        for block in row_blocks(*X.shape):
-            weighted = (X[block] - means[codes[block]]) / np.sqrt(counts[codes[block], None])
-            covariance += weighted.T @ weighted / len(counts)
+        means = group_means(X, codes)
+        weighted = (X - means[codes]) / np.sqrt(len(counts) * counts)[codes, None]
+        covariance = weighted.T @ weighted
         covariance += (SHRINKAGE * covariance.diagonal().mean() + FLOOR) * np.eye(X.shape[1])
-        self.coef_ = np.linalg.solve(covariance, means.T).T
-        self.intercept_ = -np.sum(self.coef_ * means, axis=1) / 2
+        whitening = inverse_root(covariance)
+        self.scalings_ = whitening @ np.linalg.qr(((means[1:] - means[0]) @ whitening).T)[0]
+        self.means_ = means @ self.scalings_
         return self
-
-    def decision_function(self, X: NDArray) -> NDArray:
-        """Return each class's log likelihood, or the log odds of the second of two."""
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: NDArray) -> NDArray:
-        """Return the likeliest class."""
-        return self.classes_[self._scores(X).argmax(axis=1)]
 
     def predict_proba(self, X: NDArray) -> NDArray:
         """Return the probability of each class."""
-        return softmax(self._scores(X))
+        squares = 1 + squared_distances(X @ self.scalings_, self.means_)
+        nearness = squares.min(axis=1, keepdims=True) / squares
+        return unit_sums(nearness ** ((1 + self.scalings_.shape[1]) / 2))
 
-    def _scores(self, X: NDArray) -> NDArray:
-        return X @ self.coef_.T + self.intercept_
+    def predict(self, X: NDArray) -> NDArray:
+        """Return the likeliest class."""
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]

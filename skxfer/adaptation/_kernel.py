@@ -1,81 +1,89 @@
-"""The kernel between rows, taken over groups of columns."""
+"""The kernel (Eq. 5 of the MKJDA paper), and the principal axes of the rows that it gives."""
 
-from collections.abc import Sequence
+import os
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from skxfer._utils.arrays import unit_rows
-from skxfer._utils.kernels import column_moments, gaussian_mixture, squared_distances
+from skxfer._utils.arrays import inverse_root, row_blocks, unit_rows
+from skxfer._utils.kernels import gaussian_mixture, squared_distances
 
-FARTHEST = 1e4
-
-
-class Views:
-    """Splits rows into groups of columns, each at a mean squared distance of one.
-
-    Each row of a view is first set to unit length, as in JDA. With `centre` off the rows are left
-    at that, which is what JDA's linear kernel sees.
-    """
-
-    def __init__(self, X: NDArray, views: Sequence[Any] | None, *, centre: bool) -> None:
-        self.columns = check_views(views, X.shape[1])
-        self.moments: list[tuple[NDArray, float]] = []
-        if centre:
-            for part in self.split(X):
-                mean, variance = column_moments(part)
-                self.moments.append((mean, float(np.sqrt(2 * variance.sum())) or 1.0))
-
-    def split(self, X: NDArray, dtype: DTypeLike | None = None) -> list[NDArray]:
-        """Return the scaled rows of each view, in `dtype` or else in their own."""
-        parts = [X[:, columns] for columns in self.columns]
-        dtype = dtype or X.dtype
-        with np.errstate(over="ignore"):
-            parts = [unit_rows(part) for part in parts]
-            for i, (mean, spread) in enumerate(self.moments):
-                centred = parts[i] - mean.astype(X.dtype)
-                parts[i] = np.multiply(centred, 1 / spread, out=np.empty(centred.shape, dtype))
-                # Far is far enough, and the square of an overload code would overflow.
-                np.clip(parts[i], -FARTHEST, FARTHEST, out=parts[i])
-        return [part.astype(dtype, copy=False) for part in parts]
+EXACT_MATRICES = 6  # K, its centred copy, KHK, the axes and the eigensolver's workspace
+ASSUMED_MEMORY = 2**35  # bytes, where the system does not say
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """The weighted mean of one kernel a view. Without `mixture` the kernels are linear."""
+    """The kernel of rows with some `landmarks`.
 
-    view_weights: NDArray
-    bandwidth: float
-    mixture: NDArray | None
+    It sums Gaussian kernels with these `weights`, whose widths double and are centred on `width`.
+    Without weights it is linear.
+    """
 
-    def __call__(self, rows: Sequence[NDArray], others: Sequence[NDArray]) -> NDArray:
-        total = None
-        for A, B, weight in zip(rows, others, self.view_weights, strict=True):
-            if self.mixture is None:
-                term = float(weight) * (A @ B.T)
-            else:
-                distances = squared_distances(A, B)
-                term = gaussian_mixture(distances, self.bandwidth, weight * self.mixture)
-            total = term if total is None else np.add(total, term, out=total)
-        assert total is not None
-        return total
+    landmarks: NDArray
+    width: float
+    weights: NDArray | None
+
+    def __call__(self, rows: NDArray) -> NDArray:
+        """Return one line for each row, with one column for each landmark."""
+        if self.weights is None:
+            return rows @ self.landmarks.T
+        return gaussian_mixture(squared_distances(rows, self.landmarks), self.width, self.weights)
 
 
-def check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
-    """Return the columns of each view, as a slice or an array."""
-    if views is None:
-        return [slice(None)]
-    try:
-        chosen = [
-            np.arange(n_columns)[view if isinstance(view, slice) else list(view)] for view in views
-        ]
-    except (IndexError, TypeError):
-        chosen = []
-    if not chosen or any(columns.ndim != 1 or not len(columns) for columns in chosen):
+def principal_axes(
+    kernel: Kernel, rows: NDArray, weights: NDArray, *, as_published: bool
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Diagonalise KHK, the scatter of `rows` that have these `weights`.
+
+    Return the variances, largest first; the matrix that takes a row's kernel values to the axes;
+    and the rows' coordinates on them.
+
+    The axes are orthonormal in the kernel's feature space. The paper's are so in the space of K's
+    own rows, which is what λ‖A‖² measures in its Eq. 6.
+    """
+    K = np.concatenate(
+        [kernel(rows[block]) for block in row_blocks(len(rows), len(kernel.landmarks))]
+    )
+    if as_published and kernel.landmarks is rows:
+        variances, axes = _eigenpairs(K, weights)
+        return variances, axes, K @ axes
+    # Nyström's approximation is K ≈ F Fᵀ. The ridge is for landmarks that repeat others.
+    inner = kernel(kernel.landmarks)
+    basis = inverse_root(inner + (1e-6 * inner.diagonal().mean() or 1) * np.eye(len(inner)))
+    F = K @ basis
+    if as_published:
+        # With FᵀF = R Rᵀ, the rows of F R are the rows of K in orthonormal coordinates.
+        gram = F.T @ F
+        root = np.linalg.cholesky(gram + (1e-13 * np.trace(gram) or 1) * np.eye(len(gram)))
+        F, basis = F @ root, basis @ root
+    elif kernel.weights is not None:
+        # All rows share a large part along their mean, which would outweigh all the rest.
+        # A far row's kernels are all small, so subtracting the mean itself would swamp it.
+        centre = unit_rows(weights[None] @ F)
+        F, basis = F - F @ centre.T * centre, basis - basis @ centre.T * centre
+    variances, axes = _eigenpairs(F, weights)
+    return variances, basis @ axes, F @ axes
+
+
+def check_exact_memory(n_rows: int) -> None:
+    """Refuse an exact solve that the machine's memory cannot hold."""
+    needed, held = EXACT_MATRICES * 8 * n_rows**2, ASSUMED_MEMORY
+    if hasattr(os, "sysconf"):
+        held = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > held:
         raise ValueError(
-            "views must be a list of slices or lists of column numbers, each with at least one "
-            f"of the {n_columns} columns; got {views!r}."
+            f"solver='exact' needs about {needed / 2**30:.0f} GiB for {n_rows} rows, and this "
+            f"machine has {held / 2**30:.0f}. Use solver='auto', whose memory grows linearly."
         )
-    return [v if isinstance(v, slice) else c for v, c in zip(views, chosen, strict=True)]
+
+
+def _eigenpairs(rows: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
+    """Return those of the weighted scatter that lie above rounding error, and at least one."""
+    centred = rows - np.average(rows, axis=0, weights=weights)
+    centred *= np.sqrt(weights)[:, None]
+    centred = centred.T @ centred
+    variances, axes = np.linalg.eigh(centred)
+    rank = max(1, int(np.sum(variances > 1e-14 * variances[-1])))
+    return np.maximum(variances[::-1][:rank], 1e-300), axes[:, ::-1][:, :rank].copy()

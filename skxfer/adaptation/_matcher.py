@@ -6,21 +6,24 @@ from typing import Any, Self
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
+from skxfer._utils.arrays import unit_sums
 from skxfer._utils.kernels import convex_weights
 from skxfer._utils.validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
-from skxfer.adaptation._kernel import check_views
+from skxfer.adaptation._hypotheses import Priors
 from skxfer.adaptation._matching import Matched, match_domains
-from skxfer.adaptation._posterior import Priors
+from skxfer.adaptation._reduction import check_views
 from skxfer.adaptation._rows import Rows, read_rows
 from skxfer.domains import UNLABELED
+
+SAMPLE_SIZE = 2048  # rows of the sources, and of the targets
 
 
 class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
     """Cluster the target's rows, and match the clusters to the source's classes.
 
-    It is the first step of :class:`MKJDAClassifier`, with the same model: a class of the target is
-    that of the source, scaled, plus a shift that all classes share, plus a deviation of its own. A
+    It gives :class:`MKJDAClassifier` one of its starts. In its model a class of the target is that
+    of the source, scaled, plus a shift that all classes share, plus a deviation of its own. A
     class may have any number of clusters or none, and a cluster may be an unknown condition.
     Nothing is random.
 
@@ -125,23 +128,24 @@ class ConditionMatcher(DomainClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return each row's class probabilities, averaged over the likely matches."""
-        X = self._check_rows(X)
-        reduced = self._matching.reduction(X)
-        return self._matching.class_proba(reduced, self._matching.locate(reduced, sample_domain))
+        proba = self._by_blocks(X, sample_domain, lambda _, *row: self._matching.proba(*row))
+        return unit_sums(proba[:, :-1] + 1e-12)
 
 
-def fit_matcher(matcher: ConditionMatcher, X: NDArray, rows: Rows) -> Matched:
-    """Fit a `matcher` to rows that are already read, and return what the passes go on from."""
+def fit_matcher(
+    matcher: ConditionMatcher, X: NDArray, rows: Rows, size: int | None = SAMPLE_SIZE
+) -> Matched:
+    """Fit a `matcher` to rows that are already read, and return what the loop starts from."""
     for name in ("single_prior", "unknown_prior", "novelty_threshold"):
         check_share(name, getattr(matcher, name))
     views = check_views(matcher.views, X.shape[1])
     weights = convex_weights("view_weights", matcher.view_weights, len(views))
     matched = match_domains(
-        X, rows, views, weights, Priors(matcher.single_prior, matcher.unknown_prior)
+        X, rows, views, weights, Priors(matcher.single_prior, matcher.unknown_prior), size
     )
     matcher._matching = matching = matched.matching
     matcher.classes_, matcher.n_features_in_ = rows.classes, X.shape[1]
     matcher.labels_, matcher.cluster_proba_ = matching.labels, matching.posterior
-    matcher.cluster_centers_ = matching.means
+    matcher.cluster_centers_ = matching.means + matching.reduction.centre
     matcher.view_weights_, matcher.source_weights_ = matched.view_weights, matched.source_weights
     return matched

@@ -1,11 +1,12 @@
-"""All domains of a fit: the sources pooled, and each target matched to them."""
+"""All domains of a fit: the sources weighted and pooled, and each target matched to them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, softmax
 
 from skxfer._utils.arrays import (
     CACHE_SIZED,
@@ -13,222 +14,299 @@ from skxfer._utils.arrays import (
     group_sums,
     row_blocks,
     row_products,
-    unit_sums,
+    shrunk_whitening,
 )
+from skxfer._utils.kernels import squared_distances
 from skxfer._utils.sampling import balanced_head
-from skxfer.adaptation import _weighting
-from skxfer.adaptation._clusters import SAMPLE_SIZE
-from skxfer.adaptation._match import Match, match_target, mean_step
-from skxfer.adaptation._novelty import Reach
-from skxfer.adaptation._posterior import Priors
+from skxfer.adaptation._hypotheses import TREE_SIZE, Clusters, Model, Priors, Space
 from skxfer.adaptation._reduction import Reduction
 from skxfer.adaptation._rows import Rows
-from skxfer.adaptation._source import Source
-from skxfer.domains import target_mask
 
-DOMAIN_SAMPLE = 1024  # rows of the sources, and of the targets, that set the reduction
 SOURCE_ODDS = 5  # in variances of the noise, by which a row must lie nearer to a source
+LATER_SHARE = 1e-3  # of a class that the target lacks, as later rows may be of that class
+DIMENSIONS = 16  # independent ones that a source's misfit is taken to have
+REACH = 4.0  # standard deviations past the usual squared distance at which a row leaves its cluster
+GAP_SHARE = 0.3  # of the squared gap between neighbouring classes; a nearer row always stays
+
+# Takes rows, their reduced coordinates and their nearest clusters, and gives a result for each.
+Job = Callable[[NDArray, NDArray, NDArray], NDArray]
 
 
-@dataclass(frozen=True, eq=False)
-class Reduced:
-    """The rows of a fit in reduced coordinates: a sample of the sources, and all of the targets.
+class Source:
+    """A sample of reduced `rows`, their class `codes`, and each class's share of all rows."""
 
-    `chosen` holds the sample's row numbers, and `sets` tells which class of which source each is.
-    Those sets have `domains` and `classes`.
+    def __init__(self, rows: NDArray, codes: NDArray, counts: NDArray) -> None:
+        self.rows, self.codes, self.shares = rows, codes, counts / counts.sum()
+        self.means = group_means(rows, codes)
+        residuals = rows - self.means[codes]
+        self.covariance = residuals.T @ residuals / len(rows)
+        self.whitening = shrunk_whitening(self.covariance)
+
+
+class Mixture:
+    """One target as a Gaussian mixture, matched to a `source`.
+
+    `labels`, `posterior` and `single` are as in :class:`Match`. The components have reduced
+    `centres`. Those with rows are followed by the expected places of the classes that the target
+    lacks. Each of the shuffled `rows` has one of the `components`.
+
+    `codes` holds the class of each anchor, and -1 for the other rows. The rows of one of the
+    `groups` count as one, their mean.
     """
 
-    reduction: Reduction
-    source: NDArray
-    target: NDArray
-    chosen: NDArray
-    sets: NDArray
-    domains: NDArray
-    classes: NDArray
+    def __init__(
+        self, source: Source, rows: NDArray, codes: NDArray, groups: NDArray | None, priors: Priors
+    ) -> None:
+        n_classes, places = len(source.means), np.arange(len(rows)) if groups is None else groups
+        points = rows if groups is None else group_means(rows, places)
+        clusters = Clusters(points, source.whitening, 2 * n_classes + 8)
+        anchors = np.zeros((len(clusters.centres), n_classes))
+        np.add.at(anchors, (clusters.labels[places][codes >= 0], codes[codes >= 0]), 1)
+        self.space = Space(source.means, source.covariance, clusters.covariance)
+        model = Model(self.space, clusters, len(rows) / len(points), anchors, source.shares, priors)
+        match = model.match()
+
+        self.components, self.variance = match.components[clusters.labels][places], model.variance
+        centres, classes = group_means(rows, self.components), np.eye(n_classes + 1)
+        shift = mean_shift(centres, match.posterior[:, :-1], source.means)
+        absent = np.flatnonzero(match.posterior[:, :-1].sum(axis=0) < 0.5)
+        self.centres = np.r_[centres, source.means[absent] + shift]
+        self.labels, self.single = np.r_[match.labels, absent], match.single
+        self.posterior = np.r_[match.posterior, classes[absent]]
+        self.shares = np.r_[match.shares, np.full(len(absent), LATER_SHARE)]
+
+    def responsibilities(self, rows: NDArray) -> NDArray:
+        """Return each reduced row's probability of each component."""
+        squares = squared_distances(self.space(rows), self.space(self.centres))
+        return softmax(np.log(self.shares) - squares / (2 * self.variance), axis=1)
+
+
+class Sample:
+    """A sample of the labelled rows and all of the targets' rows, in a `reduction` fitted to them.
+
+    `source` holds the coordinates of the `chosen` row numbers. Each is in one of the `sets`, which
+    are the classes of each source, and have `domains` and `classes`. `target` holds those of
+    ``rows.target``, from which unlabelled gross outliers are left out.
+    """
+
+    def __init__(
+        self, X: NDArray, rows: Rows, views: Sequence[Any], weights: NDArray, size: int | None
+    ) -> None:
+        n_classes = len(rows.classes)
+        # Anchors that stand in for a class count as a source of their own.
+        domains, places = np.unique(rows.domains[rows.source].clip(-1), return_inverse=True)
+        keys, sets = np.unique(places * n_classes + rows.codes[rows.source], return_inverse=True)
+        self.domains, self.classes = domains[keys // n_classes], keys % n_classes
+        head = balanced_head(sets, size and max(size, 32 * len(keys)))
+        self.chosen, self.sets = rows.source[head], sets[head]
+        targets = np.unique(rows.domains[rows.target], return_inverse=True)[1]
+        head = balanced_head(targets, size)
+        both = np.r_[self.chosen, rows.target[head]], np.r_[self.sets, len(keys) + targets[head]]
+        self.reduction = Reduction(X[both[0]], both[1], views, weights)
+        self.source = self.reduction.reduce(X, self.chosen)[0]
+        target, is_far = self.reduction.reduce(X, rows.target)
+        kept = ~is_far | (rows.codes[rows.target] >= 0)
+        self.target, self.rows = target[kept], replace(rows, target=rows.target[kept])
+
+    def mixtures(self, source: Source, codes: NDArray, priors: Priors) -> dict[float, Mixture]:
+        """Match each target to a `source`, among whose classes the fit's rows have `codes`."""
+        found, rows = {}, self.rows
+        for domain in np.unique(rows.domains[rows.target]):
+            members = rows.target[inside := rows.domains[rows.target] == domain]
+            groups = rows.groups_of(members)
+            found[domain] = Mixture(source, self.target[inside], codes[members], groups, priors)
+        return found
 
 
 class Matching:
     """The clusters of all domains in one table. Each class of each source is one, and comes first.
 
-    For each cluster there is its place among the `centres`, in the coordinates of `reduction`; its
-    `means` in the columns of X; its `posterior` probability of each class, and last of an unknown
-    condition; its domain, among `domains`; and, for a source, the `shifts` to the pooled `source`.
-    `labels` holds the cluster of each target row of the fit, and -1 for the others. Each target has
-    one of the `matches`.
+    Each cluster has one of the `domains`; its `posterior` probability of each class, and last of an
+    unknown condition; its `means` in the centred columns of X; and, for a source, the `shifts` that
+    pool the sources, which are their `steps` in the columns of X. `labels` holds the cluster of
+    each target row of the fit, and -1 for the others. Each target has one of the `mixtures`.
     """
 
     def __init__(
-        self, X: NDArray, rows: Rows, reduced: Reduced, best_source: float, priors: Priors
+        self, X: NDArray, sample: Sample, steps: dict[float, NDArray], priors: Priors
     ) -> None:
-        self.reduction, n_classes = reduced.reduction, len(rows.classes)
-        means = group_means(reduced.source, reduced.sets)
-        shifts = _source_shifts(means, reduced, best_source) * bool(len(rows.target))
-        shares = np.bincount(rows.codes[rows.source]) / len(rows.source)
-        self.source = Source(
-            reduced.source - shifts[reduced.sets], rows.codes[reduced.chosen], shares
+        self.reduction, rows = sample.reduction, sample.rows
+        means, zero = group_means(sample.source, sample.sets), np.zeros(X.shape[1])
+        shifts = (
+            np.array([steps.get(domain, zero) for domain in sample.domains]) @ self.reduction.axes
         )
-        self.labels, self.matches = np.full(len(X), -1), {}
-        lines = [(means, np.eye(n_classes + 1)[reduced.classes], reduced.domains)]
-        for members, match in _match_each(self.source, rows, reduced.target, priors):
-            self.labels[members] = sum(len(line[0]) for line in lines) + match.labels
-            self.matches[domain := rows.domains[members[0]]] = match
-            lines.append((match.centres, match.posterior, np.full(len(match.centres), domain)))
-        self.centres, self.posterior, self.domains = map(np.concatenate, zip(*lines, strict=True))
-        self.is_source = np.arange(len(self.centres)) < len(means)
-        self.shifts = np.r_[shifts, np.zeros_like(self.centres[len(means) :])]
-        self._describe(X, rows, reduced)
+        pooled, counts = sample.source - shifts[sample.sets], np.bincount(rows.codes[rows.source])
+        self.source = Source(pooled, rows.codes[sample.chosen], counts)
 
-    def locate(self, reduced: NDArray, sample_domain: ArrayLike | None) -> NDArray[np.intp]:
+        self.mixtures, self.labels = (
+            sample.mixtures(self.source, rows.codes, priors),
+            np.full(len(X), -1),
+        )
+        lines = [(means, np.eye(len(counts) + 1)[sample.classes], sample.domains.clip(0))]
+        for domain, mixture in self.mixtures.items():
+            members = rows.target[rows.domains[rows.target] == domain]
+            self.labels[members] = sum(len(line[0]) for line in lines) + mixture.components
+            lines.append((mixture.centres, mixture.posterior, np.full(len(mixture.labels), domain)))
+        self._centres, self.posterior, self.domains = map(np.concatenate, zip(*lines, strict=True))
+        self.shifts = np.r_[shifts, np.zeros_like(self._centres[len(means) :])]
+        self._describe(X, sample)
+
+    def by_blocks(
+        self, X: NDArray, sample_domain: ArrayLike | None, job: Job, rows: NDArray | None = None
+    ) -> NDArray:
+        """Do a `job` on all rows, or on some `rows`, in blocks that bound the working memory."""
+        results, domains = [], None if sample_domain is None else np.reshape(sample_domain, (-1, 1))
+        width = max(X.shape[1], 4 * len(self.domains), 256)
+        for block in row_blocks(len(X if rows is None else rows), width, 4 * CACHE_SIZED):
+            places = block if rows is None else rows[block]
+            reduced = self.reduction(part := X[places])
+            clusters = self._locate(reduced, None if domains is None else domains[places])
+            results.append(job(part, reduced, clusters))
+        return np.concatenate(results)
+
+    def _locate(self, reduced: NDArray, domains: NDArray | None) -> NDArray[np.intp]:
         """Return the nearest cluster of each row, among those of its domain if the fit had that.
 
         A row of no stated domain is taken to be of a target, unless it is clearly of a source.
         """
-        if sample_domain is not None:
-            in_target = target_mask(np.zeros(len(reduced)), sample_domain)
+        whitening, is_source = self.source.whitening, self.domains >= 0
+        centres = self._centres @ whitening
         # A row's own squared length is the same for every cluster, and is left out.
-        centres = self.centres @ self.source.whitening
-        directions = (-2 * self.source.whitening @ centres.T).astype(reduced.dtype)
-        handicap = SOURCE_ODDS * self.source.covariance.diagonal().mean() + 1e-9
-        offsets = row_products(centres, centres) + handicap * self.is_source
-        found = np.empty(len(reduced), np.intp)
-        for block in row_blocks(len(reduced), len(centres), CACHE_SIZED):
-            distances = reduced[block] @ directions + offsets
-            if sample_domain is not None:
-                misses = 2 * (in_target[block, None] == self.is_source)
-                misses += np.ravel(sample_domain)[block, None] != self.domains
-                distances[misses > misses.min(axis=1, keepdims=True)] = np.inf
-            found[block] = distances.argmin(axis=1)
-        return found
+        distances = reduced @ (-2 * whitening @ centres.T) + row_products(centres, centres)
+        distances += (SOURCE_ODDS * self.source.covariance.diagonal().mean() + 1e-9) * is_source
+        if domains is not None:
+            misses = 2 * ((domains < 0) == is_source) + (domains != self.domains)
+            distances[misses > misses.min(axis=1, keepdims=True)] = np.inf
+        return distances.argmin(axis=1)
 
-    def class_proba(self, reduced: NDArray, clusters: NDArray) -> NDArray:
-        """Return each row's probability of each class, given that it is of a known condition."""
-        return unit_sums(self._proba(reduced, clusters, tempered=True)[:, :-1] + 1e-12)
-
-    def known(self, X: NDArray, sample_domain: ArrayLike | None) -> NDArray:
-        """Return the probability that each row lies within a cluster of a known condition."""
-        reduced = self.reduction(X)
-        unknown = self._proba(reduced, self.locate(reduced, sample_domain))[:, -1]
-        return (1 - unknown).clip(0, 1) * self._reach.inside(X)
-
-    def _proba(self, reduced: NDArray, clusters: NDArray, tempered: bool = False) -> NDArray:
-        """Ask each target's mixture. A row in one of a source's `clusters` gets its class."""
-        proba, domains = self.posterior[clusters], self.domains[clusters]
-        in_target = ~self.is_source[clusters]
-        for domain, match in self.matches.items():
-            inside = in_target & (domains == domain)
-            mixture = match.mixture.tempered() if tempered else match.mixture
-            proba[inside] = mixture.proba(reduced[inside])
+    def proba(self, reduced: NDArray, clusters: NDArray) -> NDArray:
+        """Return each row's probability of each class, and last that of an unknown condition."""
+        proba = self.posterior[clusters]
+        for domain, mixture in self.mixtures.items():
+            if (inside := self.domains[clusters] == domain).any():
+                proba[inside] = mixture.responsibilities(reduced[inside]) @ mixture.posterior
         return proba
 
-    def _describe(self, X: NDArray, rows: Rows, reduced: Reduced) -> None:
-        """Find the mean and the reach of each cluster in the columns of X, from a sample."""
-        size = max(SAMPLE_SIZE, 8 * len(self.centres))
-        head = balanced_head(reduced.sets, size)
-        target = rows.target[balanced_head(self.labels[rows.target], size)]
-        sample = X[np.r_[reduced.chosen[head], target]]
-        clusters = np.r_[reduced.sets[head], self.labels[target]]
-        sizes = np.bincount(clusters, minlength=len(self.centres))
-        self.means = group_sums(sample, clusters, len(sizes)) / np.maximum(sizes, 1)[:, None]
-        self.class_means = group_means(self.means[self.is_source], reduced.classes)
-        self.has_target_rows = (sizes > 0) & ~self.is_source
-        for domain in self.matches:
-            own = (self.domains == domain) & ~self.is_source
-            seen, absent = own & (sizes > 0), own & (sizes == 0)
-            shift = mean_step(self.means[seen], self.posterior[seen, :-1], self.class_means)
+    def reach(self, X: NDArray) -> NDArray:
+        """Return a score that falls from 1 to 0, and is one half at the nearest cluster's edge.
+
+        It is measured on all columns, as a new condition may lie outside the reduction's axes.
+        """
+        scales = self.reduction.scales
+        distances = squared_distances(scales * self.reduction.centred(X)[0], scales * self.means)
+        return expit(2 * REACH * (1 - np.min((distances - self._radii) / self._margins, axis=1)))
+
+    def _describe(self, X: NDArray, sample: Sample) -> None:
+        """Find the mean and the reach of each cluster in the columns of X, from a few rows."""
+        size, target = max(TREE_SIZE, 8 * len(self.domains)), sample.rows.target
+        head, target = (
+            balanced_head(sample.sets, size),
+            target[balanced_head(self.labels[target], size)],
+        )
+        rows = self.reduction.centred(X[np.r_[sample.chosen[head], target]])[0]
+        clusters = np.r_[sample.sets[head], self.labels[target]]
+        sizes = np.bincount(clusters, minlength=len(self.domains))
+        self.means = group_sums(rows, clusters, len(sizes)) / sizes.clip(1)[:, None]
+        self.class_means = group_means(self.means[self.domains >= 0], sample.classes)
+        for domain in self.mixtures:
+            seen, absent = ((self.domains == domain) & (sizes.clip(0, 1) == n) for n in (1, 0))
+            shift = mean_shift(self.means[seen], self.posterior[seen, :-1], self.class_means)
             self.means[absent] = self.posterior[absent, :-1] @ self.class_means + shift
-        self._reach = Reach(self.reduction, self.class_means, self.means, sample, clusters)
+
+        steps = (rows - self.means[clusters]) * self.reduction.scales
+        # A new row also carries the error of the centre, which the rows that made it do not.
+        squares = row_products(steps, steps) * ((sizes + 1) / np.maximum(sizes - 1, 1))[clusters]
+        squares, clusters = squares[sizes[clusters] > 1], clusters[sizes[clusters] > 1]
+        totals = np.bincount(clusters, squares, len(sizes)) + squares.sum() / max(1, len(squares))
+        self._radii = totals / np.where(sizes > 1, sizes + 1, 1)
+        spread = np.std(squares / (self._radii[clusters] + 1e-12)) if len(squares) else 0
+        means = self.class_means * self.reduction.scales
+        gap = np.median(np.sort(squared_distances(means, means))[:, 1])
+        self._margins = np.maximum(REACH * spread * self._radii, GAP_SHARE * gap) + 1e-4
 
 
-@dataclass(frozen=True, eq=False)
-class Matched:
-    """A `matching`, its weights, and the reduced rows of the targets, in the order of the fit.
-
-    The `rows` are those of the fit, without the sources that transfer badly.
-    """
+class Matched(NamedTuple):
+    """A `matching`, the `sample` that it was fitted to, and the weights behind that."""
 
     matching: Matching
-    rows: Rows
+    sample: Sample
     source_weights: NDArray
     view_weights: NDArray
-    target: NDArray
 
 
 def match_domains(
-    X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray, priors: Priors
+    X: NDArray, rows: Rows, views: Sequence[Any], weights: NDArray, priors: Priors, size: int | None
 ) -> Matched:
     """Match the targets. Several sources or views are first tried, and weighted by the result."""
-    sources = np.unique(rows.domains[rows.domains >= 0])
-    reduced, misfits = _reduce(X, rows, views, view_weights), np.zeros(max(1, len(sources)))
+    sources, sample = (
+        np.unique(rows.domains[rows.domains >= 0]),
+        Sample(X, rows, views, weights, size),
+    )
+    of_sources, steps = softmax(np.zeros(max(1, len(sources)))), {}
     if len(rows.target) and len(sources) > 1:
-        misfits = np.array([_misfit(source, rows, reduced) for source in sources])
-    weights = _weighting.source_weights(misfits)
-    if np.ptp(weights):
-        # Anchors that stand in for a class count as a source of their own.
-        domains = rows.domains[rows.source]
-        places = np.where(domains >= 0, np.searchsorted(sources, domains), len(sources))
-        kept = _weighting.kept_rows(np.r_[weights, 1], places, rows.codes[rows.source])
-        rows = replace(rows, source=rows.source[kept])
-        reduced = _reduce(X, rows, views, view_weights)
-    best = sources[weights.argmax()] if len(sources) else -1
-    matching = Matching(X, rows, reduced, best, priors)
-    if len(rows.target) and np.count_nonzero(view_weights) > 1:
-        seen = matching.has_target_rows
-        facts = matching.class_means, matching.means[seen], matching.posterior[seen, :-1]
-        view_weights = _weighting.view_weights(view_weights, views, *facts)
-        reduced = _reduce(X, rows, views, view_weights)
-        matching = Matching(X, rows, reduced, best, priors)
-    return Matched(matching, rows, weights, view_weights, reduced.target)
+        of_sources = softmax([-DIMENSIONS / 2 * _misfit(source, sample) for source in sources])
+        steps = _steps_from(sources[of_sources.argmax()], X, sample)
+        # A source with under half of the best weight keeps only the classes that no better one has.
+        domains, codes = rows.domains[rows.source], rows.codes[rows.source]
+        of_rows = np.where(domains < 0, 1, of_sources[np.searchsorted(sources, domains)]) + 1e-300
+        best = np.zeros(len(rows.classes))
+        np.maximum.at(best, codes, of_rows)
+        rows = replace(rows, source=rows.source[of_rows > best[codes] / 2])
+        sample = Sample(X, rows, views, weights, size)
+    matching = Matching(X, sample, steps, priors)
+    if len(rows.target) and np.count_nonzero(weights) > 1:
+        weights = _view_weights(weights, views, matching)
+        sample = Sample(X, rows, views, weights, size)
+        matching = Matching(X, sample, steps, priors)
+    return Matched(matching, sample, of_sources, weights)
 
 
-def _reduce(X: NDArray, rows: Rows, views: Sequence[Any], view_weights: NDArray) -> Reduced:
-    n_classes = len(rows.classes)
-    domains, places = np.unique(rows.domains[rows.source].clip(-1), return_inverse=True)
-    keys, sets = np.unique(places * n_classes + rows.codes[rows.source], return_inverse=True)
-    head = balanced_head(sets, max(DOMAIN_SAMPLE, 32 * len(keys)))
-    chosen, (target, rest) = rows.source[head], np.split(rows.target, [DOMAIN_SAMPLE])
-    every = np.r_[sets[head], len(keys) + np.unique(rows.domains[target], return_inverse=True)[1]]
-    reduction, sample = Reduction.fit(X[np.r_[chosen, target]], every, views, view_weights)
-    target = np.r_[sample[len(head) :].astype(X.dtype), reduction(X, rest)]
-    kinds = domains[keys // n_classes], keys % n_classes
-    return Reduced(reduction, sample[: len(head)], target, chosen, sets[head], *kinds)
+def mean_shift(rows: NDArray, proba: NDArray, means: NDArray) -> NDArray:
+    """Return the mean step to `rows` from the `means` of the classes that `proba` gives them."""
+    return (proba.sum(axis=1) @ rows - proba.sum(axis=0) @ means) / (proba.sum() + 1e-9)
 
 
-def _match_each(
-    source: Source, rows: Rows, target: NDArray, priors: Priors
-) -> Iterator[tuple[NDArray, Match]]:
-    """Yield each target's row numbers, and its match."""
-    domains = rows.domains[rows.target]
-    for domain in np.unique(domains):
-        members = rows.target[inside := domains == domain]
-        groups = None if rows.groups is None else rows.groups[members]
-        yield members, match_target(source, target[inside], rows.codes[members], groups, priors)
-
-
-def _misfit(domain: float, rows: Rows, reduced: Reduced) -> float:
-    """Match the targets to one source alone, and return the mean of what is left.
-
-    A single class or an unknown condition is all but ruled out, as either suits any source alike.
-    """
-    if not (own := reduced.domains[reduced.sets] == domain).any():
-        return np.inf
-    classes, codes = np.unique(rows.codes[reduced.chosen[own]], return_inverse=True)
-    source = Source(reduced.source[own], codes, np.bincount(codes) / len(codes))
-    anchors = np.where(np.isin(rows.codes, classes), np.searchsorted(classes, rows.codes), -1)
-    total, priors = 0.0, Priors(single=1e-9, unknown=0)
-    for _, match in _match_each(source, replace(rows, codes=anchors), reduced.target, priors):
-        shares = np.bincount(match.labels, minlength=len(match.centres)) / len(match.labels)
-        partners = source.means[match.posterior[:, :-1].argmax(axis=1)]
-        total += len(match.labels) * _weighting.source_misfit(match.centres, partners, shares)
-    return total / len(rows.target)
-
-
-def _source_shifts(means: NDArray, reduced: Reduced, best: float) -> NDArray:
+def _steps_from(best: float, X: NDArray, sample: Sample) -> dict[float, NDArray]:
     """Return each source's mean step from the `best` one, over the classes that both have."""
-    shifts, in_best = np.zeros_like(means), reduced.domains == best
-    for domain in set(reduced.domains[(reduced.domains >= 0) & ~in_best]):
-        own = reduced.domains == domain
-        pair = reduced.classes[own], reduced.classes[in_best]
-        shared, mine, theirs = np.intersect1d(*pair, return_indices=True)
-        if len(shared):
-            shifts[own] = np.mean(means[own][mine] - means[in_best][theirs], axis=0)
-    return shifts
+    means = group_means(sample.reduction.centred(X[sample.chosen])[0], sample.sets)
+    in_best = sample.domains == best
+    shared = 1.0 * (sample.classes[:, None] == sample.classes[in_best])
+    return {
+        domain: mean_shift(means, shared * (sample.domains[:, None] == domain), means[in_best])
+        for domain in set(sample.domains[sample.domains >= 0])
+    }
+
+
+def _misfit(domain: float, sample: Sample) -> float:
+    """Match the targets to one source, and return the log of what a shift and a scale leave.
+
+    The shift itself counts too, and is all that is left if a target has one class. A single class
+    and an unknown condition are all but ruled out, as either suits any source alike.
+    """
+    if not (inside := sample.domains[sample.sets] == domain).any():
+        return np.inf
+    given = sample.rows.codes
+    classes, codes = np.unique(given[sample.chosen[inside]], return_inverse=True)
+    source, total = Source(sample.source[inside], codes, np.bincount(codes)), 0.0
+    anchors = np.where(np.isin(given, classes), np.searchsorted(classes, given), -1)
+    for mixture in sample.mixtures(source, anchors, Priors(single=1e-9, unknown=0)).values():
+        shares, partners = mixture.shares, source.means[mixture.posterior[:, :-1].argmax(axis=1)]
+        shift = shares @ (mixture.centres - partners)
+        seen, steps = mixture.centres - shares @ mixture.centres, partners - shares @ partners
+        scale = shares @ row_products(seen, steps) / (shares @ row_products(steps, steps) + 1e-12)
+        left = shares @ np.sum((seen - max(scale, 0) * steps) ** 2, axis=1) + 0.02
+        total += len(mixture.components) * np.log(left * (left + shift @ shift))
+    return total / len(sample.target)
+
+
+def _view_weights(weights: NDArray, views: Sequence[Any], matching: Matching) -> NDArray:
+    """Raise the `weights` of the views in which clusters lie close to their classes."""
+    seen, means = np.unique(matching.labels[matching.labels >= 0]), matching.class_means
+    centres, proba = matching.means[seen], matching.posterior[seen, :-1]
+    shares = proba.sum(axis=1) + 1e-9
+    squares = shares @ (centres - means[proba.argmax(axis=1)]) ** 2 / shares.sum()
+    # A view may not part the classes at all.
+    variances = means.var(axis=0) + 0.1 * np.r_[means, centres].var(axis=0)
+    misfits = np.array([squares[view].sum() / (variances[view].sum() or 1) for view in views])
+    weights = weights / (misfits + 0.5)  # so that no view takes all the weight
+    return weights / weights.sum()

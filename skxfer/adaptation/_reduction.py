@@ -1,71 +1,129 @@
-"""The few linear coordinates in which the default model is fitted."""
+"""The coordinates in which rows are compared: scaled groups of columns, on a few linear axes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skxfer._utils.arrays import CACHE_SIZED, group_means, inverse_root, row_blocks
-from skxfer.adaptation._kernel import FARTHEST
+from skxfer._utils.arrays import (
+    CACHE_SIZED,
+    group_means,
+    inverse_root,
+    row_blocks,
+    row_products,
+    unit_rows,
+)
 
 N_AXES = 48
+OUTLYING = 4.0  # times the distance from the centre within which most rows of every set lie
 
 
-@dataclass(frozen=True, eq=False)
 class Reduction:
-    """Projects rows on the means of the classes and domains, and on the leading principal axes.
+    """Projects rows on the means of a sample's `sets`, and on its leading principal axes.
 
-    The columns are first multiplied by `scales`, which give each view its weight and put the rows
-    at a mean squared distance of one.
+    A set is a class or a target. The columns are first multiplied by `scales`, which give each view
+    its weight and put the rows at a mean squared distance of one.
+
+    A row beyond the `radius`, such as one with an overload code, is drawn in to it. So it keeps its
+    direction and its label, and cannot outweigh all other rows.
     """
 
-    mean: NDArray
-    scales: NDArray
-    axes: NDArray
-
-    @classmethod
-    def fit(
-        cls, X: NDArray, sets: NDArray, views: Sequence[Any], weights: NDArray
-    ) -> tuple[Self, NDArray]:
-        """Fit to a sample, which is overwritten, and return its coordinates too.
-
-        `sets` numbers each class of each source, and each target.
-        """
-        mean = X[0].astype(float)
-        X -= X[0].copy()  # so that a constant column is exactly zero
-        mean += (rest := X.mean(axis=0))
-        X -= rest
-        variances, squares = np.einsum("ij,ij->j", X, X, dtype=float) / len(X), np.zeros(len(mean))
+    def __init__(self, X: NDArray, sets: NDArray, views: Sequence[Any], weights: NDArray) -> None:
+        self.centre = np.median(_spaced(X, 63), axis=0).astype(float)
+        lengths = _lengths(X - self.centre)
+        order, sizes = np.lexsort((lengths, sets)), np.bincount(sets)
+        ninth_deciles = lengths[order[np.cumsum(sizes) - sizes + 9 * (sizes - 1) // 10]]
+        self.radius = OUTLYING * ninth_deciles.max() or np.inf
+        rows = self.centred(X)[0]
+        rows -= rows.mean(axis=0)
+        variances = np.einsum("ij,ij->j", rows, rows) / len(rows)
+        squares = np.zeros(len(variances))
         for columns, weight in zip(views, weights, strict=True):
             squares[columns] += weight / (2 * variances[columns].sum() or np.inf)
-        scales = np.sqrt(squares)
-        if len(mean) <= N_AXES + sets.max():
-            axes, reduced = np.eye(len(mean)), X * scales
+        self.scales = np.sqrt(squares)
+        if X.shape[1] <= N_AXES + sets.max():
+            self.axes = np.diag(self.scales)
         else:
             # Single precision is twice as fast, and far finer than the error of taking a sample.
-            scaled = np.multiply(X, scales, out=np.empty(X.shape, np.float32))
-            axes = _principal_axes(scaled, sets)
-            reduced = (scaled @ axes.astype(np.float32)).astype(float)
-        return cls(mean, scales, scales[:, None] * axes), reduced
+            scaled = np.multiply(rows, self.scales, out=np.empty(X.shape, np.float32))
+            self.axes = self.scales[:, None] * _leading_axes(scaled, sets)
 
-    def __call__(self, X: NDArray, rows: NDArray | None = None) -> NDArray:
-        """Return the coordinates of `X`, or of ``X[rows]``, in its own precision."""
-        mean, axes = self.mean.astype(X.dtype), self.axes.astype(X.dtype)
-        reduced = np.empty((len(X if rows is None else rows), axes.shape[1]), X.dtype)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for block in row_blocks(len(reduced), X.shape[1], CACHE_SIZED):
-                np.matmul(X[block if rows is None else rows[block]] - mean, axes, reduced[block])
-        # Far is far enough, and the square of an overload code would overflow.
-        return np.fmax(np.fmin(reduced, FARTHEST, out=reduced), -FARTHEST, out=reduced)
+    def __call__(self, X: NDArray) -> NDArray:
+        """Return the coordinates of some rows."""
+        return self.reduce(X, np.arange(len(X)))[0]
+
+    def reduce(self, X: NDArray, rows: NDArray) -> tuple[NDArray, NDArray[np.bool_]]:
+        """Return the coordinates of ``X[rows]``, and which of those lay beyond the radius."""
+        reduced, is_far = np.empty((len(rows), self.axes.shape[1])), np.empty(len(rows), bool)
+        for block in row_blocks(len(rows), X.shape[1], CACHE_SIZED):
+            centred, is_far[block] = self.centred(X[rows[block]])
+            reduced[block] = centred @ self.axes
+        return reduced, is_far
+
+    def centred(self, X: NDArray) -> tuple[NDArray, NDArray[np.bool_]]:
+        """Return rows less the centre and within the radius, and which of them lay beyond it."""
+        rows = X - self.centre
+        is_far = _lengths(rows) > self.radius
+        if is_far.any():
+            bounded = rows[is_far] / np.abs(rows[is_far]).max(axis=1, keepdims=True)
+            rows[is_far] = self.radius * unit_rows(bounded)
+        return rows, is_far
 
 
-def _principal_axes(rows: NDArray, sets: NDArray) -> NDArray:
-    """Span the sets' means, and the leading axes as two steps of subspace iteration find them."""
-    shape = rows.shape[1], min(N_AXES, len(rows))
-    start = np.random.default_rng(0).standard_normal(shape, np.float32)
-    basis = _orthonormal(rows.T @ (rows @ start)).astype(np.float32)
+class UnitViews:
+    """Sets each view of a row to unit length, as JDA does, and gives the views their weights.
+
+    With `standardise`, the weights apply to views at equal mean squared distances in `X`.
+    """
+
+    def __init__(
+        self, X: NDArray, views: Sequence[Any], weights: NDArray, *, standardise: bool
+    ) -> None:
+        self.views, self.scales = views, np.sqrt(weights)
+        if standardise:
+            self.scales /= [np.sqrt(part.var(axis=0).sum()) or 1 for part in self._parts(X)]
+
+    def __call__(self, X: NDArray) -> NDArray:
+        """Return the scaled views of some rows, side by side."""
+        return np.hstack([a * part for a, part in zip(self.scales, self._parts(X), strict=True)])
+
+    def _parts(self, X: NDArray) -> list[NDArray]:
+        return [unit_rows(X[:, columns].astype(float)) for columns in self.views]
+
+
+def check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
+    """Return the columns of each view, as a slice or an array."""
+    if views is None:
+        return [slice(None)]
+    try:
+        chosen = [
+            np.arange(n_columns)[view if isinstance(view, slice) else list(view)] for view in views
+        ]
+    except (IndexError, TypeError):
+        chosen = []
+    if not chosen or any(columns.ndim != 1 or not len(columns) for columns in chosen):
+        raise ValueError(
+            "views must be a list of slices or lists of column numbers, each with at least one "
+            f"of the {n_columns} columns; got {views!r}."
+        )
+    return [v if isinstance(v, slice) else c for v, c in zip(views, chosen, strict=True)]
+
+
+def _spaced(rows: NDArray, count: int) -> NDArray:
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+
+
+def _lengths(rows: NDArray) -> NDArray:
+    return np.sqrt(row_products(rows, rows))
+
+
+def _leading_axes(rows: NDArray, sets: NDArray) -> NDArray:
+    """Span the sets' means, and the principal axes as two steps of subspace iteration find them.
+
+    The iteration starts from some of the rows. A random start would differ with the columns' order.
+    """
+    basis = _orthonormal(rows.T @ (rows @ _spaced(rows, N_AXES).T)).astype(np.float32)
     return _orthonormal(np.c_[group_means(rows, sets).T, rows.T @ (rows @ basis)])
 
 

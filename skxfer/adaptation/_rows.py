@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
-from skxfer._utils.arrays import CACHE_SIZED, row_blocks
-from skxfer._utils.sampling import shuffled_rows
+from skxfer._utils.arrays import row_products
 from skxfer._utils.validation import FLOATS
-from skxfer.domains import encode_labels, is_marker, label_vector, target_mask
+from skxfer.domains import check_hidden, encode_labels, is_marker, label_vector, target_mask
 
-OUTLYING = 4.0  # times the distance of the farthest class or target domain
 MOST_REPEATS = 10  # times the number of rows, when weights are turned into repeats
 
 
@@ -24,7 +22,7 @@ class Rows:
 
     `source` and `target` hold row numbers, shuffled in an order that follows from the rows'
     contents, so the head of either is a random sample. They repeat a row as often as its weight
-    asks, and leave out gross outliers, such as a recorder's overload code.
+    asks.
 
     For each row, `codes` holds its place in `classes` if that is known, else -1; `domains` its
     domain, which is negative for a target; and `groups`, unless None, its group.
@@ -36,6 +34,13 @@ class Rows:
     groups: NDArray | None
     source: NDArray
     target: NDArray
+
+    def groups_of(self, rows: NDArray) -> NDArray | None:
+        """Return the groups of some rows, numbered from zero in the order in which they come."""
+        if self.groups is None:
+            return None
+        _, first, numbers = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(first))[numbers]
 
 
 def read_rows(
@@ -54,20 +59,18 @@ def read_rows(
     X, y = validate_data(estimator, X, dtype=FLOATS), label_vector(y)
     check_consistent_length(X, y)
     in_target, is_labelled = _roles(y, sample_domain, anchors, estimator.unlabeled)
-    key, rng = _sort_key(X), np.random.RandomState(0)
-    has_hidden_labels = not is_marker(y[~is_labelled], estimator.unlabeled).all()
-    estimator._hidden_target = np.sort(key[in_target]) if has_hidden_labels else None
-    repeats = _repeats(sample_weight, key)
-    classes, codes = _encode(y, is_labelled & (repeats > 0))
+    check_hidden(y[~is_labelled], estimator.unlabeled)
     domains = np.ones(len(y), int) if sample_domain is None else np.ravel(sample_domain)
     domains = np.where(in_target & (domains >= 0), -1, domains.astype(np.result_type(domains, int)))
+    weights = _check_weights(sample_weight, len(y))
+    classes, codes = _encode(y, is_labelled & (weights > 0))
+    # Neither the rows' order nor the columns' changes these keys.
+    with np.errstate(over="ignore"):
+        order = np.lexsort((codes, row_products(X, X), X.max(axis=1)))
+    order = _repeated(order[weights[order] > 0], weights, np.where(codes < 0, domains, codes))
     # Anchors of a class that the source lacks are all that is known of it, so they serve as both.
     in_source = ~in_target | (codes >= 0) & ~np.isin(codes, codes[~in_target])
-    source, target = (_shuffled(key, codes, repeats * side, rng) for side in (in_source, in_target))
-    middle = source[np.argsort(key[source])[len(source) // 2]]
-    sets = np.where(codes >= 0, codes, np.minimum(domains, -1))
-    outlying = _outliers(X, X[middle], sets, np.r_[source, target])
-    source, target = source[~outlying[source]], target[~outlying[target]]
+    source, target = (_shuffled(order[side[order]]) for side in (in_source, in_target))
     return X, Rows(classes, codes, domains, _encode_groups(groups, len(y)), source, target)
 
 
@@ -119,48 +122,30 @@ def _encode_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | 
     return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
 
 
-def are_among(X: NDArray, keys: NDArray) -> bool:
-    """Tell whether all rows of `X` are, but for rounding, among those with these sorted `keys`."""
-    own, tolerance = _sort_key(X), 1e-5 * np.abs(keys).mean()
-    ends = np.searchsorted(keys, own + tolerance, "right")
-    return bool(np.all(ends > np.searchsorted(keys, own - tolerance)))
-
-
-def _sort_key(X: NDArray) -> NDArray:
-    """Return one fixed projection of the rows, which stands for their contents."""
-    direction = np.random.RandomState(0).standard_normal(X.shape[1]) / X.shape[1]
-    return np.einsum("ij,j->i", X, direction.astype(X.dtype))
-
-
-def _repeats(sample_weight: ArrayLike | None, key: NDArray) -> NDArray[np.intp]:
-    """Turn weights into whole numbers of repeats, by systematic resampling."""
+def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray:
     if sample_weight is None:
-        return np.ones(len(key), np.intp)
+        return np.ones(n_rows)
     weights = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
-    if weights.shape != key.shape or weights.min() < 0:
-        raise ValueError(f"sample_weight must hold {len(key)} numbers, none of them negative.")
+    if weights.shape != (n_rows,) or weights.min() < 0:
+        raise ValueError(f"sample_weight must hold {n_rows} numbers, none of them negative.")
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give some rows a weight above zero.")
-    unit = max(weights[weights > 0].min(), weights.mean() / MOST_REPEATS)
-    order, repeats = np.argsort(key), np.empty(len(key), np.intp)
-    repeats[order] = np.diff(np.floor(np.cumsum(weights[order] / unit) + 0.5), prepend=0)
-    return repeats
+    return weights
 
 
-def _shuffled(key: NDArray, codes: NDArray, repeats: NDArray, rng: Any) -> NDArray[np.intp]:
-    rows = np.repeat(np.arange(len(key)), repeats)
-    rng.seed(0)  # so that the source's order owes nothing to the target
-    return rows[shuffled_rows(key[rows, None], codes[rows], rng)]
+def _repeated(rows: NDArray, weights: NDArray, sets: NDArray) -> NDArray[np.intp]:
+    """Repeat row numbers in proportion to their weights, by systematic resampling.
+
+    The lightest row counts once. Where that would take too many repeats, each class and each target
+    keeps its number of rows, so that light weights cannot delete it.
+    """
+    rows = rows[np.argsort(sets[rows], kind="stable")]
+    weights, sets = weights[rows], np.unique(sets[rows], return_inverse=True)[1]
+    unit = weights.min()
+    if weights.mean() > MOST_REPEATS * unit:
+        unit = (np.bincount(sets, weights) / np.bincount(sets))[sets]
+    return rows.repeat(np.diff(np.floor(np.cumsum(weights / unit) + 0.5), prepend=0).astype(int))
 
 
-def _outliers(X: NDArray, typical: NDArray, sets: NDArray, used: NDArray) -> NDArray[np.bool_]:
-    """Flag the rows that lie far further from a `typical` one than most rows of any set do."""
-    squares = np.empty(len(X))
-    with np.errstate(over="ignore"):
-        for block in row_blocks(len(X), X.shape[1], CACHE_SIZED // 4):
-            steps = X[block] - typical
-            squares[block] = np.einsum("ij,ij->i", steps, steps)
-    order = used[np.lexsort((squares[used], sets[used]))]
-    _, starts, counts = np.unique(sets[order], return_index=True, return_counts=True)
-    usual = squares[order[starts + (counts - 1) // 2]].max()
-    return squares > OUTLYING**2 * (usual or np.inf)
+def _shuffled(rows: NDArray) -> NDArray[np.intp]:
+    return rows[np.random.default_rng(0).permutation(len(rows))]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from skxfer import MKJDAClassifier, stack_domains
+from skxfer import ConditionMatcher, MKJDAClassifier, stack_domains
 
 both_priors = pytest.mark.parametrize("prior", ["estimate", "source"])
 
@@ -79,13 +80,15 @@ def test_units_change_nothing(blobs, prior, unit):
     assert_allclose(scaled.predict_proba(X_t * unit), expected, atol=1e-4)
 
 
-def test_hidden_target_labels_change_nothing(blobs):
+def test_target_rows_may_carry_one_label_but_not_differing_ones(blobs):
     X_s, y_s, X_t, y_t = blobs()
     X, y = stack_domains(X_s, y_s, X_t)
-    expected = MKJDAClassifier().fit(X, y).predict_proba(X)
-    for hidden in (y_t, y_t[::-1] + 7):
-        model = MKJDAClassifier().fit(X, np.r_[y_s, hidden], sample_domain=np.where(y < 0, -2, 1))
-        assert_array_equal(model.predict_proba(X), expected)
+    domain, expected = np.where(y < 0, -2, 1), MKJDAClassifier().fit(X, y).predict_proba(X)
+    model = MKJDAClassifier().fit(X, np.r_[y_s, 0 * y_t], sample_domain=domain)
+    assert_array_equal(model.predict_proba(X), expected)
+    for labels in (y_t, np.where(y_t == 0, 0, -1)):
+        with pytest.raises(ValueError, match=r"differing labels.*stack_domains"):
+            model.fit(X, np.r_[y_s, labels], sample_domain=domain)
 
 
 @pytest.mark.parametrize("names", [["z", "b", "healthy", "a"], [40, 7, 1000, 3]])
@@ -250,7 +253,9 @@ def test_sample_domain_tells_predict_which_shift_to_remove():
     rng, y = np.random.default_rng(0), np.tile([0, 1], 400)
     domain = np.repeat([1, -1], 400)
     X = rng.normal(size=(800, 5)) + np.outer(4 * y + 4 * (domain < 0), np.eye(5)[0])
-    model = MKJDAClassifier().fit(X, y, sample_domain=domain)
+    marked = np.where(domain < 0, -1, y)
+    model = MKJDAClassifier().fit(X, marked)
+    assert model.score(X, marked) > 0.95
     assert np.mean(model.predict(X, sample_domain=domain) == y) > 0.95
     assert model.score(X[domain < 0], y[domain < 0]) > 0.95
     scrambled = np.where(domain < 0, 1 - y, y)
@@ -264,3 +269,77 @@ def test_any_classifier_can_give_the_first_labels(blobs):
     X_s, y_s, X_t, y_t = blobs(shift=0.3)
     for init in (SVC(), MKJDAClassifier(target_prior="source")):
         assert fit(X_s, y_s, X_t, init=init).score(X_t, y_t) == 1
+
+
+def test_the_published_method_starts_from_init(blobs):
+    X_s, y_s, X_t, y_t = blobs(target=(40, 40), shift=0.8)
+    trained = FrozenEstimator(KNeighborsClassifier(1).fit(X_t, y_t))
+    models = [fit(X_s, y_s, X_t, init=init, target_prior="source") for init in (None, trained)]
+    assert models[0].score(X_t, y_t) < 0.8 < 0.9 < models[1].score(X_t, y_t)
+
+
+def test_an_init_in_a_pipeline_sees_the_target(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=1.2)
+    init = make_pipeline(StandardScaler(), ConditionMatcher())
+    assert fit(X_s, y_s, X_t, init=init).score(X_t, y_t) == 1
+
+
+def test_a_frozen_init_must_know_the_classes_and_the_columns(blobs):
+    X_s, y_s, X_t, y_t = blobs()
+    X_s, X_t = (pd.DataFrame(X).add_prefix("x") for X in (X_s, X_t))
+    cases = {"classes that y lacks": (X_t, y_t + 1), "feature names": (X_t.iloc[:, ::-1], y_t)}
+    for message, known in cases.items():
+        with pytest.raises(ValueError, match=message):
+            fit(X_s, y_s, X_t, init=FrozenEstimator(LogisticRegression().fit(*known)))
+
+
+class NumberedLabels(LogisticRegression):
+    """Takes only the labels 0, 1, ..., as XGBoost does."""
+
+    def fit(self, X, y):
+        if set(y) != set(range(len(set(y)))):
+            raise ValueError("Invalid classes.")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("estimator", [NumberedLabels(), LogisticRegression(class_weight={"z": 2})])
+def test_the_estimator_gets_the_labels_that_it_needs(blobs, estimator):
+    X_s, y_s, X_t, y_t = blobs()
+    names = np.array(["z", "b", "healthy", "a"])
+    assert_array_equal(fit(X_s, names[y_s], X_t, estimator=estimator).predict(X_t), names[y_t])
+
+
+@pytest.mark.parametrize("light", [2, -1], ids=["class", "target"])
+def test_light_weights_delete_nothing(blobs, light):
+    X_s, y_s, X_t, y_t = blobs()
+    X, y = stack_domains(X_s, y_s, X_t)
+    model = MKJDAClassifier().fit(X, y, sample_weight=np.where(y == light, 1e-4, 1))
+    assert model.score(X_t, y_t) == 1
+
+
+def test_severe_faults_far_from_the_rest_are_learnt():
+    sizes, rng = [90, 50, 50, 3, 20], np.random.default_rng(0)
+    y = np.repeat([0, 1, 2, 1, 2], sizes)
+    X = np.repeat([[0, 0], [2, 0], [0, 2], [0, 50], [40, 0]], sizes, axis=0)
+    X = X + 0.1 * rng.normal(size=X.shape)
+    assert MKJDAClassifier(KNeighborsClassifier(1)).fit(X, y).score(X, y) == 1
+
+
+def test_the_exact_solver_trains_on_every_row(blobs):
+    X_s, y_s, *_ = blobs((530,) * 4, width=4)
+    model = MKJDAClassifier(KNeighborsClassifier(1), solver="exact").fit(X_s, y_s)
+    assert model.estimator_.n_samples_fit_ == len(y_s)
+
+
+@both_priors
+def test_a_group_gets_one_label(blobs, prior):
+    X_s, y_s, X_t, _ = blobs()
+    X, y = stack_domains(X_s, y_s, X_t + 6 * np.random.default_rng(0).normal(size=X_t.shape))
+    model = MKJDAClassifier(target_prior=prior).fit(X, y, groups=np.arange(240) // 10)
+    assert not np.ptp(model.transduction_.reshape(-1, 10), axis=1).any()
+
+
+def test_sparse_rows_are_refused_by_name(blobs):
+    X_s, y_s, X_t, _ = blobs()
+    with pytest.raises(ValueError, match=r"Sparse.*toarray"):
+        stack_domains(sparse.csr_array(X_s), y_s, sparse.csr_array(X_t))

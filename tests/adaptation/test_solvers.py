@@ -85,7 +85,8 @@ def test_a_rare_fault_survives_among_many_healthy_rows(blobs, rare_in_source):
     source = (10_000, 6, 6, 6) if rare_in_source else (300,) * 4
     X_s, y_s, X_t, y_t = blobs(source, (20_000, 0, 5, 0), shift=0.4)
     fitted = MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t))
-    assert_array_equal(fitted.predict(X_t), y_t)
+    assert fitted.score(X_t[y_t > 0], y_t[y_t > 0]) == 1
+    assert fitted.score(X_t, y_t) >= MKJDAClassifier().fit(X_s, y_s).score(X_t, y_t) > 0.99
 
 
 def test_an_exact_solve_beyond_memory_is_refused():

@@ -221,7 +221,7 @@ def test_hidden_labels_are_not_read(blobs, scorer):
     X, scores = np.r_[X_s, X_t], []
     with sklearn.config_context(enable_metadata_routing=True):
         model = MKJDAClassifier().set_fit_request(sample_domain=True)
-        for hidden in (y_t, y_t[::-1]):
+        for hidden in (0 * y_t, 0 * y_t + 1):
             result = cross_validate(
                 model,
                 X,
@@ -286,7 +286,7 @@ def test_labels_that_only_fit_was_told_to_hide_are_refused(blobs, scorer):
     X_s, y_s, X_t, y_t = blobs()
     search = GridSearchCV(MKJDAClassifier(), {}, scoring=scorer, error_score="raise")
     with pytest.raises(ValueError, match=r"no target rows.*metadata routing"):
-        search.fit(np.r_[X_s, X_t], np.r_[y_s, y_t], sample_domain=np.repeat([1, -1], 120))
+        search.fit(np.r_[X_s, X_t], np.r_[y_s, 0 * y_t], sample_domain=np.repeat([1, -1], 120))
 
 
 @both
