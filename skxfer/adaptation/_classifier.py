@@ -1,7 +1,6 @@
 """Multi-kernel joint distribution adaptation around any classifier."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,22 +17,21 @@ from sklearn.utils import Tags, _safe_indexing, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skxfer._utils.arrays import unit_sums
 from skxfer._utils.kernels import convex_weights
 from skxfer._utils.validation import check_count, check_option, check_positive, check_share
 from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
 from skxfer.adaptation._discriminant import Discriminant
 from skxfer.adaptation._kernel import check_exact_memory
-from skxfer.adaptation._loop import Loop, class_proba, shared_labels, train
+from skxfer.adaptation._loop import Loop, class_proba, train
 from skxfer.adaptation._matcher import SAMPLE_SIZE, ConditionMatcher, fit_matcher
-from skxfer.adaptation._reduction import UnitViews, check_views
+from skxfer.adaptation._reduction import check_views
 from skxfer.adaptation._rows import Rows, read_rows
-from skxfer.adaptation._starts import Init, Route, Starts, published_start
+from skxfer.adaptation._starts import Init, Starts, published_start
+from skxfer.adaptation._vote import Vote
 from skxfer.domains import UNLABELED
 
 # The paper's start turns a small difference into other labels, so it needs many landmarks.
 LANDMARKS, PUBLISHED_LANDMARKS = 96, 1024
-ROWS_A_LANDMARK = 12  # of each domain, for the published method; more no longer move the embedding
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
@@ -226,40 +224,34 @@ class MKJDAClassifier(
         """
         table, (X, rows) = X, read_rows(self, X, y, sample_domain, anchors, groups, sample_weight)
         loop, size = self._loop(rows), None if self.solver == "exact" else SAMPLE_SIZE
-        views = check_views(self.views, X.shape[1])
-        view_weights = convex_weights("view_weights", self.view_weights, len(views))
-        init = self._fitted_init(table, rows)
+        views, init = (
+            check_views(self.views, self.view_weights, X.shape[1]),
+            self._fitted_init(table, rows),
+        )
         self.matcher_ = ConditionMatcher() if init or self.init is None else clone(self.init)
         for name in ("views", "view_weights", "novelty_threshold", "unlabeled"):
             setattr(self.matcher_, name, getattr(self, name))
         matched = fit_matcher(self.matcher_, X, rows, size)
-        self.classes_, self._matching = rows.classes, matched.matching
-        self.source_weights_, self.view_weights_ = matched.source_weights, matched.view_weights
+        self._matching, sample, self.source_weights_, self.view_weights_ = matched
 
         if loop.as_published:
-            self._is_shifted = np.zeros(len(matched.matching.domains), bool)
-            self.view_weights_, size = (
-                view_weights,
-                loop.n_landmarks and ROWS_A_LANDMARK * loop.n_landmarks,
+            self.view_weights_, is_shifted = (
+                views.weights,
+                np.zeros(len(self._matching.domains), bool),
             )
-            prepare = partial(
-                UnitViews, views=views, weights=view_weights, standardise=self.kernel != "linear"
-            )
-            start, reduction = published_start(X, rows, prepare, init, size)
-            starts = [(start, Route(np.ones(len(self._is_shifted)), reduction))]
+            starts = [published_start(X, rows, views, init, loop, len(is_shifted))]
         else:
             found = Starts(X, matched, init, size)
-            starts = [*found.adapted(), found.unadapted(views, view_weights)]
-            self._is_shifted = found.is_shifted
-        self._answers = [(loop.run(start), route) for start, route in starts]
+            starts, is_shifted = [*found.adapted(), found.unadapted(views)], found.is_shifted
+        answers = [(loop.run(start), route) for start, route in starts]
+        self._vote = Vote(answers, self._matching, is_shifted)
 
-        self.transduction_ = rows.classes[self._transduce(X, rows)]
-        self._chief, self._route = self._answers[self._most_agreeing(X, rows)]
+        self.classes_ = rows.classes
+        self.transduction_ = rows.classes[self._vote.transduce(X, sample)]
+        self._chief, self._route = self._vote.most_agreeing(X, rows)
         self.estimator_, self.history_ = self._chief.estimator, self._chief.history
-        self.n_iter_, self._n_features_out = (
-            len(self.history_["mmd"]),
-            len(self._chief.projection.T),
-        )
+        self.n_iter_ = len(self.history_["mmd"])
+        self._n_features_out = self._chief.projection.shape[1]
         return self
 
     def transform(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
@@ -278,9 +270,11 @@ class MKJDAClassifier(
         ndarray of shape (n_samples, n_components)
             Rows of unit length, in the precision of `X`.
         """
-        return self._by_blocks(
-            X, sample_domain, lambda *row: self._embed(*row).astype(row[0].dtype)
-        )
+
+        def embed(rows: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
+            return self._chief.embed(self._route(rows, reduced, clusters)).astype(rows.dtype)
+
+        return self._by_blocks(X, sample_domain, embed)
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_domain: ArrayLike | None = None, **facts: Any
@@ -290,13 +284,13 @@ class MKJDAClassifier(
 
     def predict(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Predict a class of the source for each row, novel or not; see :meth:`transform`."""
-        votes = self._by_blocks(X, sample_domain, self._vote)
-        return self.classes_[votes.argmax(axis=1)]
+        check_is_fitted(self, "classes_")
+        return self.classes_[self._by_blocks(X, sample_domain, self._vote.labels)]
 
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return each row's class probabilities, which are the agreement among the answers."""
-        return self._by_blocks(X, sample_domain, self._proba)
+        return self._proba(X, sample_domain)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
@@ -305,57 +299,18 @@ class MKJDAClassifier(
         For two classes, that is the log odds of the second.
         """
         check_is_fitted(self, "classes_")
-        if self.estimator is not None and len(self._answers) == 1:
+        if self.estimator is not None and len(self._vote.answers) == 1:
             return self.estimator_.decision_function(np.asarray(self.transform(X, sample_domain)))
-        logs = np.log(self._by_blocks(X, sample_domain, self._proba) + np.finfo(float).tiny)
+        logs = np.log(self._proba(X, sample_domain) + np.finfo(float).tiny)
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
     def predict_confidence(self, X: ArrayLike, sample_domain: ArrayLike | None = None) -> NDArray:
         """Return the probability of each row's prediction, even if the estimator has none."""
-        return self._by_blocks(X, sample_domain, self._proba).max(axis=1)
+        return self._proba(X, sample_domain).max(axis=1)
 
-    def _embed(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
-        return self._chief.embed(self._route(X, reduced, clusters))
-
-    def _vote(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
-        """Return the weighted mean of the answers' probabilities."""
-        total = np.zeros((len(X), len(self.classes_)))
-        for answer, route in self._answers:
-            total += route.weights[clusters, None] * answer.proba(route(X, reduced, clusters))
-        return unit_sums(total)
-
-    def _proba(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
-        """Ask the matcher's posterior too, as a classifier trained on its own labels is too sure.
-
-        Its dissent counts for more the fewer answers there are. It is spread over all classes, so
-        it lowers a probability and changes no label.
-        """
-        proba = self._vote(X, reduced, clusters)
-        assent = self._matching.proba(reduced, clusters)[np.arange(len(X)), proba.argmax(axis=1)]
-        weights = self._is_shifted / np.maximum(sum(route.weights for _, route in self._answers), 1)
-        doubt = (weights[clusters] * (1 - assent).clip(0, 0.99))[:, None]
-        return (1 - doubt) * proba + doubt / len(self.classes_)
-
-    def _transduce(self, X: NDArray, rows: Rows) -> NDArray[np.intp]:
-        """Return the code of each row of the fit: as given, or else by the vote."""
-        codes, asked = rows.codes.copy(), np.flatnonzero((rows.codes < 0) | (rows.domains < 0))
-        if len(asked):
-            proba = self._matching.by_blocks(X, rows.domains, self._vote, asked)
-            codes[asked] = shared_labels(proba, codes[asked], rows.groups_of(asked))
-        return codes
-
-    def _most_agreeing(self, X: NDArray, rows: Rows) -> int:
-        """Return the place of the first answer that labels most of some target rows as the vote."""
-
-        def agreements(*row: NDArray) -> NDArray:
-            labels = [answer.proba(route(*row)).argmax(axis=1) for answer, route in self._answers]
-            return np.transpose(labels == self._vote(*row).argmax(axis=1))
-
-        if len(self._answers) == 1:
-            return 0
-        return (
-            self._matching.by_blocks(X, rows.domains, agreements, rows.target[:128]).sum(0).argmax()
-        )
+    def _proba(self, X: ArrayLike, sample_domain: ArrayLike | None) -> NDArray:
+        check_is_fitted(self, "classes_")
+        return self._by_blocks(X, sample_domain, self._vote.proba)
 
     def _loop(self, rows: Rows) -> Loop:
         """Check the parameters."""

@@ -27,9 +27,10 @@ class Kernel:
 
     def __call__(self, rows: NDArray) -> NDArray:
         """Return one line for each row, with one column for each landmark."""
+        landmarks = self.landmarks.astype(rows.dtype, copy=False)
         if self.weights is None:
-            return rows @ self.landmarks.T
-        return gaussian_mixture(squared_distances(rows, self.landmarks), self.width, self.weights)
+            return rows @ landmarks.T
+        return gaussian_mixture(squared_distances(rows, landmarks), self.width, self.weights)
 
 
 def principal_axes(

@@ -44,7 +44,7 @@ class Answer:
 
     def embed(self, rows: NDArray) -> NDArray:
         """Return ``Z = AᵀK`` for some rows, at unit length."""
-        return unit_rows(self.kernel(rows) @ self.projection)
+        return unit_rows(self.kernel(rows) @ self.projection.astype(rows.dtype, copy=False))
 
     def proba(self, rows: NDArray) -> NDArray:
         """Return the probability of each class for some rows."""

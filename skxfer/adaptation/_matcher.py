@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from skxfer._utils.arrays import unit_sums
-from skxfer._utils.kernels import convex_weights
 from skxfer._utils.validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
 from skxfer.adaptation._hypotheses import Priors
@@ -138,11 +137,9 @@ def fit_matcher(
     """Fit a `matcher` to rows that are already read, and return what the loop starts from."""
     for name in ("single_prior", "unknown_prior", "novelty_threshold"):
         check_share(name, getattr(matcher, name))
-    views = check_views(matcher.views, X.shape[1])
-    weights = convex_weights("view_weights", matcher.view_weights, len(views))
-    matched = match_domains(
-        X, rows, views, weights, Priors(matcher.single_prior, matcher.unknown_prior), size
-    )
+    views = check_views(matcher.views, matcher.view_weights, X.shape[1])
+    priors = Priors(matcher.single_prior, matcher.unknown_prior)
+    matched = match_domains(X, rows, views, priors, size)
     matcher._matching = matching = matched.matching
     matcher.classes_, matcher.n_features_in_ = rows.classes, X.shape[1]
     matcher.labels_, matcher.cluster_proba_ = matching.labels, matching.posterior

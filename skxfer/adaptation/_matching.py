@@ -1,25 +1,23 @@
 """All domains of a fit: the sources weighted and pooled, and each target matched to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from skxfer._utils.arrays import (
-    CACHE_SIZED,
     group_means,
     group_sums,
-    row_blocks,
     row_products,
     shrunk_whitening,
 )
 from skxfer._utils.kernels import squared_distances
 from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._hypotheses import TREE_SIZE, Clusters, Model, Priors, Space
-from skxfer.adaptation._reduction import Reduction
+from skxfer.adaptation._reduction import Reduction, Views, blocks_of
 from skxfer.adaptation._rows import Rows
 
 SOURCE_ODDS = 5  # in variances of the noise, by which a row must lie nearer to a source
@@ -89,9 +87,7 @@ class Sample:
     ``rows.target``, from which unlabelled gross outliers are left out.
     """
 
-    def __init__(
-        self, X: NDArray, rows: Rows, views: Sequence[Any], weights: NDArray, size: int | None
-    ) -> None:
+    def __init__(self, X: NDArray, rows: Rows, views: Views, size: int | None) -> None:
         n_classes = len(rows.classes)
         # Anchors that stand in for a class count as a source of their own.
         domains, places = np.unique(rows.domains[rows.source].clip(-1), return_inverse=True)
@@ -102,8 +98,10 @@ class Sample:
         targets = np.unique(rows.domains[rows.target], return_inverse=True)[1]
         head = balanced_head(targets, size)
         both = np.r_[self.chosen, rows.target[head]], np.r_[self.sets, len(keys) + targets[head]]
-        self.reduction = Reduction(X[both[0]], both[1], views, weights)
-        self.source = self.reduction.reduce(X, self.chosen)[0]
+        # Single precision is twice as fast, and far finer than the error of taking a sample.
+        dtype = np.float32 if len(both[0]) < len(rows.source) + len(rows.target) else np.float64
+        self.reduction = Reduction(X[both[0]], both[1], views, dtype)
+        self.source = self.reduction.reduce(X, self.chosen)[0].astype(float)
         target, is_far = self.reduction.reduce(X, rows.target)
         kept = ~is_far | (rows.codes[rows.target] >= 0)
         self.target, self.rows = target[kept], replace(rows, target=rows.target[kept])
@@ -151,17 +149,13 @@ class Matching:
         self.shifts = np.r_[shifts, np.zeros_like(self._centres[len(means) :])]
         self._describe(X, sample)
 
-    def by_blocks(
-        self, X: NDArray, sample_domain: ArrayLike | None, job: Job, rows: NDArray | None = None
-    ) -> NDArray:
-        """Do a `job` on all rows, or on some `rows`, in blocks that bound the working memory."""
+    def by_blocks(self, X: NDArray, sample_domain: ArrayLike | None, job: Job) -> NDArray:
+        """Do a `job` on the rows, in blocks that bound the working memory."""
         results, domains = [], None if sample_domain is None else np.reshape(sample_domain, (-1, 1))
-        width = max(X.shape[1], 4 * len(self.domains), 256)
-        for block in row_blocks(len(X if rows is None else rows), width, 4 * CACHE_SIZED):
-            places = block if rows is None else rows[block]
-            reduced = self.reduction(part := X[places])
-            clusters = self._locate(reduced, None if domains is None else domains[places])
-            results.append(job(part, reduced, clusters))
+        for block in blocks_of(X, len(X)):
+            reduced = self.reduction(X[block])
+            clusters = self._locate(reduced, None if domains is None else domains[block])
+            results.append(job(X[block], reduced, clusters))
         return np.concatenate(results)
 
     def _locate(self, reduced: NDArray, domains: NDArray | None) -> NDArray[np.intp]:
@@ -172,7 +166,9 @@ class Matching:
         whitening, is_source = self.source.whitening, self.domains >= 0
         centres = self._centres @ whitening
         # A row's own squared length is the same for every cluster, and is left out.
-        distances = reduced @ (-2 * whitening @ centres.T) + row_products(centres, centres)
+        distances = reduced @ (-2 * whitening @ centres.T).astype(reduced.dtype) + row_products(
+            centres, centres
+        )
         distances += (SOURCE_ODDS * self.source.covariance.diagonal().mean() + 1e-9) * is_source
         if domains is not None:
             misses = 2 * ((domains < 0) == is_source) + (domains != self.domains)
@@ -235,12 +231,12 @@ class Matched(NamedTuple):
 
 
 def match_domains(
-    X: NDArray, rows: Rows, views: Sequence[Any], weights: NDArray, priors: Priors, size: int | None
+    X: NDArray, rows: Rows, views: Views, priors: Priors, size: int | None
 ) -> Matched:
     """Match the targets. Several sources or views are first tried, and weighted by the result."""
     sources, sample = (
         np.unique(rows.domains[rows.domains >= 0]),
-        Sample(X, rows, views, weights, size),
+        Sample(X, rows, views, size),
     )
     of_sources, steps = softmax(np.zeros(max(1, len(sources)))), {}
     if len(rows.target) and len(sources) > 1:
@@ -252,13 +248,13 @@ def match_domains(
         best = np.zeros(len(rows.classes))
         np.maximum.at(best, codes, of_rows)
         rows = replace(rows, source=rows.source[of_rows > best[codes] / 2])
-        sample = Sample(X, rows, views, weights, size)
+        sample = Sample(X, rows, views, size)
     matching = Matching(X, sample, steps, priors)
-    if len(rows.target) and np.count_nonzero(weights) > 1:
-        weights = _view_weights(weights, views, matching)
-        sample = Sample(X, rows, views, weights, size)
+    if len(rows.target) and np.count_nonzero(views.weights) > 1:
+        views = _reweighted(views, matching)
+        sample = Sample(X, rows, views, size)
         matching = Matching(X, sample, steps, priors)
-    return Matched(matching, sample, of_sources, weights)
+    return Matched(matching, sample, of_sources, views.weights)
 
 
 def mean_shift(rows: NDArray, proba: NDArray, means: NDArray) -> NDArray:
@@ -299,14 +295,16 @@ def _misfit(domain: float, sample: Sample) -> float:
     return total / len(sample.target)
 
 
-def _view_weights(weights: NDArray, views: Sequence[Any], matching: Matching) -> NDArray:
-    """Raise the `weights` of the views in which clusters lie close to their classes."""
+def _reweighted(views: Views, matching: Matching) -> Views:
+    """Raise the weights of the `views` in which clusters lie close to their classes."""
     seen, means = np.unique(matching.labels[matching.labels >= 0]), matching.class_means
     centres, proba = matching.means[seen], matching.posterior[seen, :-1]
     shares = proba.sum(axis=1) + 1e-9
     squares = shares @ (centres - means[proba.argmax(axis=1)]) ** 2 / shares.sum()
     # A view may not part the classes at all.
     variances = means.var(axis=0) + 0.1 * np.r_[means, centres].var(axis=0)
-    misfits = np.array([squares[view].sum() / (variances[view].sum() or 1) for view in views])
-    weights = weights / (misfits + 0.5)  # so that no view takes all the weight
-    return weights / weights.sum()
+    misfits = np.array(
+        [squares[view].sum() / (variances[view].sum() or 1) for view in views.columns]
+    )
+    weights = views.weights / (misfits + 0.5)  # so that no view takes all the weight
+    return Views(views.columns, weights / weights.sum())

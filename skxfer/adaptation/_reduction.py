@@ -1,10 +1,10 @@
 """The coordinates in which rows are compared: scaled groups of columns, on a few linear axes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.arrays import (
     CACHE_SIZED,
@@ -14,9 +14,17 @@ from skxfer._utils.arrays import (
     row_products,
     unit_rows,
 )
+from skxfer._utils.kernels import convex_weights
 
 N_AXES = 48
 OUTLYING = 4.0  # times the distance from the centre within which most rows of every set lie
+
+
+class Views(NamedTuple):
+    """Groups of `columns`, each a slice or an array, with `weights` that sum to one."""
+
+    columns: list[Any]
+    weights: NDArray
 
 
 class Reduction:
@@ -26,10 +34,11 @@ class Reduction:
     its weight and put the rows at a mean squared distance of one.
 
     A row beyond the `radius`, such as one with an overload code, is drawn in to it. So it keeps its
-    direction and its label, and cannot outweigh all other rows.
+    direction and its label, and cannot outweigh all other rows. The coordinates have the `dtype`.
     """
 
-    def __init__(self, X: NDArray, sets: NDArray, views: Sequence[Any], weights: NDArray) -> None:
+    def __init__(self, X: NDArray, sets: NDArray, views: Views, dtype: type) -> None:
+        self.dtype = dtype
         self.centre = np.median(_spaced(X, 63), axis=0).astype(float)
         lengths = _lengths(X - self.centre)
         order, sizes = np.lexsort((lengths, sets)), np.bincount(sets)
@@ -39,7 +48,7 @@ class Reduction:
         rows -= rows.mean(axis=0)
         variances = np.einsum("ij,ij->j", rows, rows) / len(rows)
         squares = np.zeros(len(variances))
-        for columns, weight in zip(views, weights, strict=True):
+        for columns, weight in zip(*views, strict=True):
             squares[columns] += weight / (2 * variances[columns].sum() or np.inf)
         self.scales = np.sqrt(squares)
         if X.shape[1] <= N_AXES + sets.max():
@@ -51,23 +60,27 @@ class Reduction:
 
     def __call__(self, X: NDArray) -> NDArray:
         """Return the coordinates of some rows."""
-        return self.reduce(X, np.arange(len(X)))[0]
+        return self.centred(X, self.dtype)[0] @ self.axes.astype(self.dtype)
 
     def reduce(self, X: NDArray, rows: NDArray) -> tuple[NDArray, NDArray[np.bool_]]:
         """Return the coordinates of ``X[rows]``, and which of those lay beyond the radius."""
-        reduced, is_far = np.empty((len(rows), self.axes.shape[1])), np.empty(len(rows), bool)
-        for block in row_blocks(len(rows), X.shape[1], CACHE_SIZED):
-            centred, is_far[block] = self.centred(X[rows[block]])
-            reduced[block] = centred @ self.axes
+        axes: NDArray = self.axes.astype(self.dtype)
+        reduced, is_far = np.empty((len(rows), len(axes.T)), axes.dtype), np.empty(len(rows), bool)
+        for block in blocks_of(X, len(rows)):
+            centred, is_far[block] = self.centred(X[rows[block]], self.dtype)
+            reduced[block] = centred @ axes
         return reduced, is_far
 
-    def centred(self, X: NDArray) -> tuple[NDArray, NDArray[np.bool_]]:
+    def centred(self, X: NDArray, dtype: type = float) -> tuple[NDArray, NDArray[np.bool_]]:
         """Return rows less the centre and within the radius, and which of them lay beyond it."""
-        rows = X - self.centre
+        with np.errstate(over="ignore"):
+            rows = np.subtract(X, self.centre, out=np.empty(X.shape, dtype))
         is_far = _lengths(rows) > self.radius
         if is_far.any():
-            bounded = rows[is_far] / np.abs(rows[is_far]).max(axis=1, keepdims=True)
-            rows[is_far] = self.radius * unit_rows(bounded)
+            far = X[is_far] - self.centre
+            lengths = np.hypot.reduce(far, axis=1, initial=0)  # a sum of squares might overflow
+            rows[is_far] = far * np.minimum(1, self.radius / lengths)[:, None]
+            is_far[is_far] = lengths > self.radius
         return rows, is_far
 
 
@@ -77,10 +90,8 @@ class UnitViews:
     With `standardise`, the weights apply to views at equal mean squared distances in `X`.
     """
 
-    def __init__(
-        self, X: NDArray, views: Sequence[Any], weights: NDArray, *, standardise: bool
-    ) -> None:
-        self.views, self.scales = views, np.sqrt(weights)
+    def __init__(self, X: NDArray, views: Views, *, standardise: bool) -> None:
+        self.views, self.scales = views.columns, np.sqrt(views.weights)
         if standardise:
             self.scales /= [np.sqrt(part.var(axis=0).sum()) or 1 for part in self._parts(X)]
 
@@ -92,10 +103,14 @@ class UnitViews:
         return [unit_rows(X[:, columns].astype(float)) for columns in self.views]
 
 
-def check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
-    """Return the columns of each view, as a slice or an array."""
-    if views is None:
-        return [slice(None)]
+def blocks_of(X: NDArray, n_rows: int) -> Iterator[slice]:
+    """Yield slices for `n_rows` rows of `X`. Each is long enough to be worth reading the axes."""
+    return row_blocks(n_rows, np.clip(X.shape[1], 256, 2048), 2 * CACHE_SIZED)
+
+
+def check_views(views: Sequence[Any] | None, weights: ArrayLike | None, n_columns: int) -> Views:
+    """Check an estimator's `views` and their `weights`. None is one view of all columns."""
+    views = [slice(None)] if views is None else views
     try:
         chosen = [
             np.arange(n_columns)[view if isinstance(view, slice) else list(view)] for view in views
@@ -107,7 +122,8 @@ def check_views(views: Sequence[Any] | None, n_columns: int) -> list[Any]:
             "views must be a list of slices or lists of column numbers, each with at least one "
             f"of the {n_columns} columns; got {views!r}."
         )
-    return [v if isinstance(v, slice) else c for v, c in zip(views, chosen, strict=True)]
+    columns = [v if isinstance(v, slice) else c for v, c in zip(views, chosen, strict=True)]
+    return Views(columns, convex_weights("view_weights", weights, len(columns)))
 
 
 def _spaced(rows: NDArray, count: int) -> NDArray:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
-from skxfer._utils.arrays import row_products
 from skxfer._utils.validation import FLOATS
 from skxfer.domains import check_hidden, encode_labels, is_marker, label_vector, target_mask
 
@@ -64,9 +63,7 @@ def read_rows(
     domains = np.where(in_target & (domains >= 0), -1, domains.astype(np.result_type(domains, int)))
     weights = _check_weights(sample_weight, len(y))
     classes, codes = _encode(y, is_labelled & (weights > 0))
-    # Neither the rows' order nor the columns' changes these keys.
-    with np.errstate(over="ignore"):
-        order = np.lexsort((codes, row_products(X, X), X.max(axis=1)))
+    order = _sorted_rows(X, codes)
     order = _repeated(order[weights[order] > 0], weights, np.where(codes < 0, domains, codes))
     # Anchors of a class that the source lacks are all that is known of it, so they serve as both.
     in_source = ~in_target | (codes >= 0) & ~np.isin(codes, codes[~in_target])
@@ -131,6 +128,14 @@ def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray:
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give some rows a weight above zero.")
     return weights
+
+
+def _sorted_rows(X: NDArray, codes: NDArray) -> NDArray[np.intp]:
+    """Sort row numbers by keys that neither the rows' order nor the columns' changes."""
+    order = np.argsort(largest := X.max(axis=1))
+    if np.all(np.diff(largest[order]) > 0):
+        return order
+    return np.lexsort((codes, np.einsum("ij,ij->i", X, X, dtype=float), largest))
 
 
 def _repeated(rows: NDArray, weights: NDArray, sets: NDArray) -> NDArray[np.intp]:

@@ -1,6 +1,6 @@
 """Where the loop starts from, and how much its answer from each start counts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from skxfer._utils.arrays import group_means
 from skxfer._utils.kernels import nearest
 from skxfer._utils.sampling import balanced_head
-from skxfer.adaptation._loop import SETTLED, Start, shared_labels
+from skxfer.adaptation._loop import SETTLED, Loop, Start, shared_labels
 from skxfer.adaptation._matching import Matched, Sample, mean_shift
-from skxfer.adaptation._reduction import UnitViews
+from skxfer.adaptation._reduction import UnitViews, Views
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._shift import is_shifted, variety
 
 TEST_SIZE = 192  # rows of each domain in the test for a shift
 ADAPTED_WEIGHT = 2.2  # of both adapted answers together, against 1 for the unadapted
 LEAST_WEIGHT = 0.05  # below which a start is not worth a run
+ROWS_A_LANDMARK = 12  # of each domain, for the published method; more no longer move the embedding
 
 Init = Callable[[NDArray], NDArray]  # gives the class probabilities of some row numbers
 
@@ -36,7 +37,9 @@ class Route(NamedTuple):
 
     def __call__(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
         """Return the coordinates of rows `X`, which the matcher has `reduced` and located."""
-        return self.reduction(X) if self.reduction else reduced - self.shifts[clusters]
+        if self.reduction:
+            return self.reduction(X)
+        return reduced - self.shifts.astype(reduced.dtype)[clusters]
 
 
 class Guess(NamedTuple):
@@ -91,12 +94,12 @@ class Starts:
                     Route(weight, shifts=shifts),
                 )
 
-    def unadapted(self, views: Sequence[Any], view_weights: NDArray) -> tuple[Start, Route]:
+    def unadapted(self, views: Views) -> tuple[Start, Route]:
         """Return the start that knows the labelled rows alone, as a fit without a target does."""
         sample, rows = self.sample, self.sample.rows
         if len(rows.target):
             labelled = replace(rows, target=rows.target[rows.codes[rows.target] >= 0])
-            sample = Sample(self.X, labelled, views, view_weights, self.size)
+            sample = Sample(self.X, labelled, views, self.size)
         head = balanced_head(anchors := rows.codes[sample.rows.target], self.size)
         target = sample.target[head], anchors[head], anchors[head], None
         start = Start(sample.source, rows.codes[sample.chosen], *target)
@@ -170,20 +173,13 @@ class Starts:
 
 
 def published_start(
-    X: NDArray,
-    rows: Rows,
-    prepare: Callable[[NDArray], UnitViews],
-    init: Init | None,
-    size: int | None,
-) -> tuple[Start, UnitViews]:
+    X: NDArray, rows: Rows, views: Views, init: Init | None, loop: Loop, n_clusters: int
+) -> tuple[Start, Route]:
     """Return the paper's start, with no shift removed and no first labels but those of `init`."""
+    size = loop.n_landmarks and ROWS_A_LANDMARK * loop.n_landmarks
     source, target = rows.source[balanced_head(rows.codes[rows.source], size)], rows.target[:size]
-    views, anchors, groups = (
-        prepare(X[np.r_[source, target]]),
-        rows.codes[target],
-        rows.groups_of(target),
-    )
+    scaled = UnitViews(X[np.r_[source, target]], views, standardise=loop.kernel_weights is not None)
+    anchors, groups = rows.codes[target], rows.groups_of(target)
     labels = shared_labels(init(target), anchors, groups) if init and len(target) else anchors
-    return Start(
-        views(X[source]), rows.codes[source], views(X[target]), labels, anchors, groups
-    ), views
+    start = Start(scaled(X[source]), rows.codes[source], scaled(X[target]), labels, anchors, groups)
+    return start, Route(np.ones(n_clusters), scaled)
