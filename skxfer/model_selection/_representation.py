@@ -18,7 +18,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 
-from skxfer._utils.arrays import group_means, inverse_root, row_shapes
+from skxfer._utils.arrays import group_means, row_shapes, shrunk_whitening
 from skxfer.model_selection._fold import are_recordings, take
 from skxfer.signal import FaultEvidenceTransformer, Recording, SpectrumTransformer
 
@@ -130,6 +130,4 @@ def _whitened(X: NDArray, codes: NDArray[np.intp]) -> NDArray:
         within = (within / scales).astype(np.float32)
         X = X @ randomized_svd(within, N_COMPONENTS, n_iter=2, random_state=0)[2].T
     residuals = X[: len(codes)] - group_means(X[: len(codes)], codes)[codes]
-    scatter = residuals.T @ residuals
-    scatter += (np.trace(scatter) / len(scatter) or 1) * np.eye(len(scatter))
-    return X @ inverse_root(scatter)
+    return X @ shrunk_whitening(residuals.T @ residuals / len(codes))

@@ -66,7 +66,7 @@ def test_the_score_is_the_stated_formula(blobs):
     steps = [X_t[y_t == label].mean(0) - X_s[y_s == label].mean(0) for label in range(3)]
     for label, step in enumerate(steps):
         moved[y_s == label] += 0.5 * step + 0.25 * np.mean(steps, axis=0)
-    whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 0.5)))
+    whiten = np.linalg.inv(sqrtm(shrunk_covariance(np.cov(residuals.T), 1 / 3)))
     nearest = np.where(y_t[:, None] == y_s, cdist(X_t @ whiten, moved @ whiten), np.inf).min(axis=1)
     csm = np.mean(nearest / (nearest + np.sqrt(np.var(X_s @ whiten, axis=0).sum())))
     assert CSMScorer()(candidate, X, y) == pytest.approx(-csm)
