@@ -8,19 +8,18 @@ from skxfer import CSMScorer, MKJDAClassifier, SpectrumTransformer, stack_domain
 from skxfer.datasets import simulate_domain
 from skxfer.model_selection import TransductiveSplit
 from skxfer.plotting import AdaptationDisplay, SearchDisplay
-from skxfer.signal import make_windows
+from skxfer.signal import make_segments
 
-# The labelled source is a machine at 1,800 rpm. The target is the same machine at 1,500 rpm.
-conditions = ["normal", "inner", "outer"]
-source = make_windows(simulate_domain(conditions, rpm=1800), 1024)
-target = make_windows(simulate_domain(conditions, rpm=1500), 1024, like=source)
+# The labelled source is a machine at 1,800 rpm. The target runs at 1,200, with fainter faults.
+source = make_segments(simulate_domain(rpm=1800), revolutions=8)
+target = make_segments(simulate_domain(rpm=1200, severity=0.3), revolutions=8)
 X, y = stack_domains(source.X, source.labels, target.X)
 
 pipeline = make_pipeline(SpectrumTransformer(), MKJDAClassifier())
 unadapted = pipeline.fit(source.X, source.labels).score(target.X, target.labels)
 
-# The scorer judges each candidate by how well the target's windows fit their predicted classes.
-grid = {"mkjdaclassifier__n_components": [30, 10, 3, 2, 1]}
+# The scorer judges each candidate by how well the target's segments fit their predicted classes.
+grid = {"spectrumtransformer__scale": ["combined", "log", "amplitude", "lines"]}
 search = GridSearchCV(pipeline, grid, scoring=CSMScorer(), cv=TransductiveSplit()).fit(X, y)
 SearchDisplay.from_search(search)
 

@@ -25,18 +25,18 @@ def run(monkeypatch):
 
 def test_the_search_finds_a_pipeline_that_beats_the_unadapted_one(run):
     names = run("tune_a_pipeline", 2)
-    assert names["search"].best_params_["mkjdaclassifier__n_components"] > 1
+    assert names["search"].best_params_["spectrumtransformer__scale"] == "combined"
     assert names["unadapted"] < 0.95 < names["adapted"]
 
 
 def test_spectra_carry_between_speeds_and_orders_between_machines(run):
     names = run("study_across_domains", 2)
-    study = names["by_spectra"]
+    study = names["studies"]["Spectra"]
     pairs = zip(study["source"], study["target"], strict=True)
     same_machine = np.array([source.split()[0] == target.split()[0] for source, target in pairs])
     assert study["test_score"][same_machine].min() > 0.95
     assert study["test_score"][~same_machine].mean() < 0.9
-    assert names["by_orders"]["unadapted_score"].min() == 1
+    assert names["studies"]["Fault orders"]["unadapted_score"].min() == 1
 
 
 def test_the_failing_machine_is_the_only_alarm(run):

@@ -26,7 +26,7 @@ from skxfer.adaptation._loop import Loop, class_proba, train
 from skxfer.adaptation._matcher import SAMPLE_SIZE, ConditionMatcher, fit_matcher
 from skxfer.adaptation._reduction import check_views
 from skxfer.adaptation._rows import Rows, read_rows
-from skxfer.adaptation._starts import Init, Starts, published_start
+from skxfer.adaptation._starts import Init, default_starts, published_start
 from skxfer.adaptation._vote import Vote
 from skxfer.domains import UNLABELED
 
@@ -224,10 +224,8 @@ class MKJDAClassifier(
         """
         table, (X, rows) = X, read_rows(self, X, y, sample_domain, anchors, groups, sample_weight)
         loop, size = self._loop(rows), None if self.solver == "exact" else SAMPLE_SIZE
-        views, init = (
-            check_views(self.views, self.view_weights, X.shape[1]),
-            self._fitted_init(table, rows),
-        )
+        views = check_views(self.views, self.view_weights, X.shape[1])
+        init = self._fitted_init(table, rows)
         self.matcher_ = ConditionMatcher() if init or self.init is None else clone(self.init)
         for name in ("views", "view_weights", "novelty_threshold", "unlabeled"):
             setattr(self.matcher_, name, getattr(self, name))
@@ -235,14 +233,11 @@ class MKJDAClassifier(
         self._matching, sample, self.source_weights_, self.view_weights_ = matched
 
         if loop.as_published:
-            self.view_weights_, is_shifted = (
-                views.weights,
-                np.zeros(len(self._matching.domains), bool),
-            )
+            is_shifted = np.zeros(len(self._matching.domains), bool)
             starts = [published_start(X, rows, views, init, loop, len(is_shifted))]
+            self.view_weights_ = views.weights
         else:
-            found = Starts(X, matched, init, size)
-            starts, is_shifted = [*found.adapted(), found.unadapted(views)], found.is_shifted
+            starts, is_shifted = default_starts(X, matched, views, init, size)
         answers = [(loop.run(start), route) for start, route in starts]
         self._vote = Vote(answers, self._matching, is_shifted)
 
@@ -364,29 +359,27 @@ class MKJDAClassifier(
         """Fit `init` on the caller's `table`, which still has the names of its columns."""
         if self.init is None or isinstance(self.init, ConditionMatcher):
             return None
-        init, classes = self.init, rows.classes
         table = table if hasattr(table, "columns") else np.asarray(table)
-        parts = [p for p in (init, *init.get_params().values()) if isinstance(p, BaseEstimator)]
+        parts = [self.init, *self.init.get_params().values()]
+        parts = [part for part in parts if isinstance(part, BaseEstimator) and is_classifier(part)]
+        init, classes = self._seeded(self.init), rows.classes
         used = np.sort(np.r_[rows.source, rows.target])
-        labelled = used[rows.codes[used] >= 0]
-        if any(isinstance(part, FrozenEstimator) and is_classifier(part) for part in parts):
-            init = clone(init).fit(_safe_indexing(table, labelled), classes[rows.codes[labelled]])
-            if strange := set(init.classes_.tolist()) - set(classes.tolist()):
-                raise ValueError(f"init was trained on classes that y lacks: {sorted(strange)}.")
-            columns = init.classes_[:, None] == classes
+        labelled = _safe_indexing(table, known := used[rows.codes[used] >= 0])
+        if any(isinstance(part, FrozenEstimator) for part in parts):
+            init.fit(labelled, classes[rows.codes[known]])
         elif any(has_fit_parameter(part, "sample_domain") for part in parts):
-            facts = (
-                {"sample_domain": rows.domains[used]}
-                if has_fit_parameter(init, "sample_domain")
-                else {}
+            takes_domains, classes = (
+                has_fit_parameter(init, "sample_domain"),
+                np.arange(len(classes)),
             )
-            init = self._seeded(init).fit(_safe_indexing(table, used), rows.codes[used], **facts)
-            columns = init.classes_[:, None] == np.arange(len(classes))
+            facts = {"sample_domain": rows.domains[used]} if takes_domains else {}
+            init.fit(_safe_indexing(table, used), rows.codes[used], **facts)
         else:
-            init = train(
-                self._seeded(init), _safe_indexing(table, labelled), classes, rows.codes[labelled]
-            )
-            columns = np.eye(len(classes))
+            init = train(init, labelled, classes, rows.codes[known])
+            classes = init.classes_
+        if strange := set(init.classes_.tolist()) - set(classes.tolist()):
+            raise ValueError(f"init has learnt classes that y lacks: {sorted(strange)}.")
+        columns = init.classes_[:, None] == classes
         return lambda asked: class_proba(init, _safe_indexing(table, asked)) @ columns
 
     def __sklearn_tags__(self) -> Tags:

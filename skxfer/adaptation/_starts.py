@@ -1,6 +1,6 @@
 """Where the loop starts from, and how much its answer from each start counts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,8 +11,8 @@ from skxfer._utils.arrays import group_means
 from skxfer._utils.kernels import nearest
 from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._loop import SETTLED, Loop, Start, shared_labels
-from skxfer.adaptation._matching import Matched, Sample, mean_shift
-from skxfer.adaptation._reduction import UnitViews, Views
+from skxfer.adaptation._matching import Matched, Sample, Source, mean_shift
+from skxfer.adaptation._reduction import Reduction, UnitViews, Views
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._shift import is_shifted, variety
 
@@ -50,126 +50,104 @@ class Guess(NamedTuple):
     weight: float
 
 
-class Starts:
-    """The starts of the default method, on at most `size` rows of the targets.
+class Target:
+    """One target of a fit: the evidence that it gives, and the guesses that the loop starts from.
 
-    Each target is asked for its own evidence. `is_shifted` tells, for each of the matcher's
-    clusters, whether its target has moved.
+    `chosen` holds the row numbers of a sample of it, and `rows` their reduced coordinates.
     """
 
-    def __init__(self, X: NDArray, matched: Matched, init: Init | None, size: int | None) -> None:
-        self.X, self.size, (self.matching, self.sample, *_) = X, size, matched
-        rows, domains = self.sample.rows, self.matching.domains
-        head = balanced_head(self.matching.labels[rows.target], size)
-        self.chosen, self.target = rows.target[head], self.sample.target[head]
-        self.anchors, self.clusters = rows.codes[self.chosen], self.matching.labels[self.chosen]
-        self.is_shifted, self.of_unadapted = np.zeros(len(domains), bool), np.ones(len(domains))
-        # There is one line for the matcher's start, or for that of `init`, and one for centring.
-        self.labels, self.weights = np.full((2, len(head)), -1), np.zeros((2, len(domains)))
-        self.shifts = np.tile(self.matching.shifts, (2, 1, 1))
-        for domain in self.matching.mixtures:
-            inside, clusters = rows.domains[self.chosen] == domain, domains == domain
-            if init:
-                guesses, self.of_unadapted[clusters] = [self._given(init, inside)], 0
-            else:
-                self.is_shifted[clusters] = has_moved = self._has_moved(domain)
-                guesses, self.of_unadapted[clusters] = self._guesses(domain, inside, has_moved)
-            for line, guess in enumerate(guesses):
-                if guess.weight >= LEAST_WEIGHT:
-                    self.labels[line, inside], self.shifts[line, clusters] = guess[:2]
-                    self.weights[line, clusters] = guess.weight
+    def __init__(self, matched: Matched, domain: float, chosen: NDArray, rows: NDArray) -> None:
+        self.matching, self.sample = matched.matching, matched.sample
+        self.source, self.mixture = self.matching.source, self.matching.mixtures[domain]
+        given = self.sample.rows
+        self.is_member = given.domains[given.target] == domain
+        self.chosen, self.rows, self.anchors = chosen, rows, given.codes[chosen]
+        self.groups, self.classes = given.groups_of(chosen), np.eye(len(given.classes) + 1)
+        # The rows of a group are judged by their mean.
+        self.judged = rows if self.groups is None else group_means(rows, self.groups)[self.groups]
 
-    def adapted(self) -> Iterator[tuple[Start, Route]]:
-        """Yield the starts that have a weight. Two with the same labels are one."""
-        source, weights = self.matching.source, self.weights
-        if np.count_nonzero(self.labels[0] != self.labels[1]) <= SETTLED * len(self.chosen):
-            weights = weights.sum(axis=0, keepdims=True)
-        for labels, shifts, weight in zip(self.labels, self.shifts, weights, strict=False):
-            if (used := labels >= 0).any():
-                target, labels = (self.target - shifts[self.clusters])[used], labels[used]
-                kept = ~self._overruled(target, labels)[source.codes]
-                facts = labels, self.anchors[used], self.sample.rows.groups_of(self.chosen[used])
-                yield (
-                    Start(source.rows[kept], source.codes[kept], target, *facts),
-                    Route(weight, shifts=shifts),
-                )
-
-    def unadapted(self, views: Views) -> tuple[Start, Route]:
-        """Return the start that knows the labelled rows alone, as a fit without a target does."""
-        sample, rows = self.sample, self.sample.rows
-        if len(rows.target):
-            labelled = replace(rows, target=rows.target[rows.codes[rows.target] >= 0])
-            sample = Sample(self.X, labelled, views, self.size)
-        head = balanced_head(anchors := rows.codes[sample.rows.target], self.size)
-        target = sample.target[head], anchors[head], anchors[head], None
-        start = Start(sample.source, rows.codes[sample.chosen], *target)
-        return start, Route(self.of_unadapted, sample.reduction)
-
-    def _has_moved(self, domain: float) -> bool:
+    def has_moved(self, X: NDArray) -> bool:
         """Test on all columns. The reduction keeps any gap between means, but drops most noise."""
-        rows, source, reduction = self.sample.rows, self.matching.source, self.matching.reduction
-        head = balanced_head(source.codes, max(TEST_SIZE, 8 * len(rows.classes)))
-        sides = (
-            self.sample.chosen[head],
-            rows.target[rows.domains[rows.target] == domain][:TEST_SIZE],
-        )
-        of_source, of_target = (reduction.centred(self.X[i])[0] * reduction.scales for i in sides)
-        return is_shifted(of_source, source.codes[head], of_target)
+        reduction, codes = self.matching.reduction, self.source.codes
+        head = balanced_head(codes, max(TEST_SIZE, 8 * len(self.source.means)))
+        sides = self.sample.chosen[head], self.sample.rows.target[self.is_member][:TEST_SIZE]
+        source, target = (reduction.centred(X[side])[0] * reduction.scales for side in sides)
+        return is_shifted(source, codes[head], target)
 
-    def _guesses(
-        self, domain: float, inside: NDArray, has_moved: bool
-    ) -> tuple[list[Guess], float]:
+    def guesses(self, has_moved: bool) -> tuple[list[Guess], float]:
         """Return the matcher's guess and that of centring, and the unadapted answer's weight."""
-        source, mixture, rows = (
-            self.matching.source,
-            self.matching.mixtures[domain],
-            self.sample.rows,
-        )
-        target, anchors = self.target[inside], self.anchors[inside]
-        groups, classes = rows.groups_of(self.chosen[inside]), np.eye(len(rows.classes) + 1)
-        places = np.unique(anchors[anchors >= 0], return_inverse=True)[1]
-        judged = target if groups is None else group_means(target, groups)[groups]
-
-        def nearest_classes(shift: Any) -> tuple[NDArray, float]:
-            """Label the target less a shift, and tell how well that agrees with the anchors."""
-            labels = nearest(judged - shift, source.means)[0]
-            hits = np.bincount(places, (labels == anchors)[anchors >= 0]) / np.bincount(places)
-            return shared_labels(classes[labels], anchors, groups), np.mean(hits) ** 2 if len(
-                hits
-            ) else 1.0
-
+        source, mixture = self.source, self.mixture
         # Anchors that the source gets wrong show a shift. But one class alone shows only its own,
         # which the unadapted answer learns from the anchors.
-        several, dissent = 1 - mixture.single, 1 - nearest_classes(0)[1]
-        weight = several * max(has_moved and variety(source.rows, source.codes, target), dissent)
-        members = mixture.responsibilities(judged)
-        labels = shared_labels(members @ classes[mixture.labels], anchors, groups)
+        several, dissent = 1 - mixture.single, 1 - self._nearest_classes(0)[1]
+        seen = variety(source.rows, source.codes, self.rows) if has_moved else 0
+        weight = ADAPTED_WEIGHT * several * max(seen, dissent)
+
+        members = mixture.responsibilities(self.judged)
+        labels = shared_labels(members @ self.classes[mixture.labels], self.anchors, self.groups)
         sureness = np.mean((members @ mixture.posterior)[np.arange(len(labels)), labels]) ** 2
-        shift = mean_shift(target, classes[labels, :-1], source.means)
-        labels[is_unknown := labels == len(rows.classes)] = -1  # those rows take no part
-        step = self.sample.target[rows.domains[rows.target] == domain].mean(axis=0)
-        step -= source.shares @ source.means
-        centred, agreement = nearest_classes(step)
-        centred[is_unknown] = -1
-        weights = ADAPTED_WEIGHT * weight * np.array([sureness, (1 - sureness) * agreement])
-        return [*map(Guess, (labels, centred), (shift, step), weights)], max(
-            1 - several * dissent, LEAST_WEIGHT
-        )
+        matched = Guess(labels, self._shift(labels), weight * sureness)
 
-    def _given(self, init: Init, inside: NDArray) -> Guess:
-        chosen, means = self.chosen[inside], self.matching.source.means
-        labels = shared_labels(
-            init(chosen), self.anchors[inside], self.sample.rows.groups_of(chosen)
-        )
-        return Guess(labels, mean_shift(self.target[inside], np.eye(len(means))[labels], means), 1)
+        step = self.sample.target[self.is_member].mean(axis=0) - source.shares @ source.means
+        labels, agreement = self._nearest_classes(step)
+        centred = Guess(labels, step, weight * (1 - sureness) * agreement)
 
-    def _overruled(self, target: NDArray, labels: NDArray) -> NDArray[np.bool_]:
-        """Flag the source's classes that lie where anchors show another, and have anchors too."""
-        source, (present, codes) = self.matching.source, np.unique(labels, return_inverse=True)
-        places = group_means(target, codes) @ source.whitening
-        there = present[nearest(source.means @ source.whitening, places)[0]]
-        is_taught = np.isin(classes := np.arange(len(source.means)), self.anchors)
-        return is_taught & is_taught[there] & (there != classes)
+        is_unknown = matched.labels == len(source.means)  # those rows take no part
+        matched.labels[is_unknown] = centred.labels[is_unknown] = -1
+        return [matched, centred], max(1 - several * dissent, LEAST_WEIGHT)
+
+    def given_by(self, init: Init) -> Guess:
+        """Return the guess of the user's `init`."""
+        labels = shared_labels(init(self.chosen), self.anchors, self.groups)
+        return Guess(labels, self._shift(labels), 1)
+
+    def _shift(self, labels: NDArray) -> NDArray:
+        return mean_shift(self.rows, self.classes[labels, :-1], self.source.means)
+
+    def _nearest_classes(self, shift: Any) -> tuple[NDArray, float]:
+        """Label the rows less a `shift`, and tell from 0 to 1 how well the anchors agree."""
+        labels = nearest(self.judged - shift, self.source.means)[0]
+        taught = np.unique(self.anchors[self.anchors >= 0])
+        recalls = [np.mean(labels[self.anchors == code] == code) for code in taught]
+        agreement = float(np.mean(recalls or 1) ** 2)
+        return shared_labels(self.classes[labels], self.anchors, self.groups), agreement
+
+
+def default_starts(
+    X: NDArray, matched: Matched, views: Views, init: Init | None, size: int | None
+) -> tuple[list[tuple[Start, Route]], NDArray[np.bool_]]:
+    """Return the starts, the unadapted one last, and which clusters' targets have moved.
+
+    Each target gives its own evidence, and at most `size` rows of them all are used.
+    """
+    matching, sample = matched.matching, matched.sample
+    head = balanced_head(matching.labels[sample.rows.target], size)
+    chosen, reduced = sample.rows.target[head], sample.target[head]
+    has_moved, of_unadapted = np.zeros(len(matching.domains), bool), np.ones(len(matching.domains))
+    # There is one line for the matcher's start, or for that of `init`, and one for centring.
+    labels, weights = np.full((2, len(head)), -1), np.zeros((2, len(matching.domains)))
+    shifts = np.tile(matching.shifts, (2, 1, 1))
+    for domain in matching.mixtures:
+        inside, clusters = sample.rows.domains[chosen] == domain, matching.domains == domain
+        target = Target(matched, domain, chosen[inside], reduced[inside])
+        if init:
+            guesses, of_unadapted[clusters] = [target.given_by(init)], 0
+        else:
+            has_moved[clusters] = evidence = target.has_moved(X)
+            guesses, of_unadapted[clusters] = target.guesses(evidence)
+        for line, guess in enumerate(guesses):
+            if guess.weight >= LEAST_WEIGHT:
+                labels[line, inside], shifts[line, clusters], weights[line, clusters] = guess
+    if np.count_nonzero(labels[0] != labels[1]) <= SETTLED * len(head):
+        weights = weights.sum(axis=0, keepdims=True)  # one run serves for both
+    starts = []
+    for first, shift, weight in zip(labels, shifts, weights, strict=False):
+        if (used := first >= 0).any():
+            moved = reduced[used] - shift[matching.labels[chosen[used]]]
+            start = _adapted_start(matching.source, sample.rows, chosen[used], moved, first[used])
+            starts.append((start, Route(weight, shifts=shift)))
+    start, reduction = _unadapted_start(X, sample, views, size)
+    return [*starts, (start, Route(of_unadapted, reduction))], has_moved
 
 
 def published_start(
@@ -183,3 +161,30 @@ def published_start(
     labels = shared_labels(init(target), anchors, groups) if init and len(target) else anchors
     start = Start(scaled(X[source]), rows.codes[source], scaled(X[target]), labels, anchors, groups)
     return start, Route(np.ones(n_clusters), scaled)
+
+
+def _adapted_start(
+    source: Source, rows: Rows, chosen: NDArray, target: NDArray, labels: NDArray
+) -> Start:
+    """Leave out a class of the source that lies where anchors show another, if it has some too."""
+    anchors, (present, codes) = rows.codes[chosen], np.unique(labels, return_inverse=True)
+    places = group_means(target, codes) @ source.whitening
+    there = present[nearest(source.means @ source.whitening, places)[0]]
+    is_taught = np.isin(classes := np.arange(len(source.means)), anchors)
+    kept = ~(is_taught & is_taught[there] & (there != classes))[source.codes]
+    return Start(
+        source.rows[kept], source.codes[kept], target, labels, anchors, rows.groups_of(chosen)
+    )
+
+
+def _unadapted_start(
+    X: NDArray, sample: Sample, views: Views, size: int | None
+) -> tuple[Start, Reduction]:
+    """Start from the labelled rows alone, in a reduction of their own."""
+    if len((rows := sample.rows).target):
+        sample = Sample(
+            X, replace(rows, target=rows.target[rows.codes[rows.target] >= 0]), views, size
+        )
+    head = balanced_head(anchors := rows.codes[sample.rows.target], size)
+    target = sample.target[head], anchors[head], anchors[head]
+    return Start(sample.source, rows.codes[sample.chosen], *target, None), sample.reduction
