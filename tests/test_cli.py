@@ -423,3 +423,9 @@ def test_a_source_whose_classes_hold_a_folder_named_normal(folders):
     with pytest.warns(UserWarning, match="Each subfolder is taken for a class"):
         source = read_source("loads", build_parser().parse_args(["diagnose", "loads"]))
     assert [(r.label, r.machine) for r in source] == 2 * [("good", None)] + 2 * [("worn", None)]
+
+
+def test_a_source_that_could_be_a_plant_is_read_as_classes():
+    folder = str(Path(__file__).parent / "io/stored/format1/loads")
+    source = read_source(folder, build_parser().parse_args(["diagnose", folder]))
+    assert [recording.label for recording in source] == ["good", "good", "worn", "worn"]

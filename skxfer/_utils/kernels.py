@@ -23,18 +23,6 @@ def convex_weights(name: str, weights: ArrayLike | None, count: int | None = Non
     return values / values.sum()
 
 
-def column_moments(X: NDArray) -> tuple[NDArray, NDArray]:
-    """Mean and variance of each column in double precision, without a copy of `X`."""
-    mean = X.mean(axis=0, dtype=np.float64)
-    squares = np.zeros(X.shape[1])
-    for block in row_blocks(*X.shape):
-        centred = X[block] - mean
-        squares += np.einsum("ij,ij->j", centred, centred)
-    variance = squares / len(X)
-    # A constant column's mean is rounded, which must not pass for spread.
-    return mean, np.where(variance > (1e-13 * mean) ** 2, variance, 0)
-
-
 def squared_distances(A: NDArray, B: NDArray) -> NDArray:
     """Squared Euclidean distances between centred rows, in their own precision."""
     distances = A @ B.T
@@ -70,19 +58,3 @@ def gaussian_mixture(distances: NDArray, bandwidth: float, weights: NDArray) -> 
             kernel *= kernel
             total += float(weight) * kernel
     return total
-
-
-def held_out_a_distance(source: NDArray, target: NDArray) -> float:
-    """Return the proxy A-distance between two or more shuffled rows of each domain."""
-    errors = 0.0
-    for train, test in ((0, 1), (1, 0)):
-        sides = source[train::2], target[train::2]
-        means = [side.mean(axis=0) for side in sides]
-        centred = np.concatenate([side - mean for side, mean in zip(sides, means, strict=True)])
-        scatter = centred.T @ centred
-        scatter.flat[:: len(scatter) + 1] += np.trace(scatter) / len(scatter) or 1
-        direction = np.linalg.solve(scatter, means[1] - means[0])
-        cut = direction @ (means[0] + means[1]) / 2
-        errors += np.mean(source[test::2] @ direction > cut)
-        errors += np.mean(target[test::2] @ direction <= cut)
-    return float(max(0, 2 - errors))

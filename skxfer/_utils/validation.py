@@ -64,13 +64,6 @@ def check_labels(**named: Any) -> list[NDArray]:
     return vectors
 
 
-def encode_labels(**named: Any) -> list[NDArray[np.intp]]:
-    """Return collections of labels as integer codes that they all share."""
-    vectors = check_labels(**named)
-    classes = np.unique(np.concatenate(vectors))
-    return [np.searchsorted(classes, vector) for vector in vectors]
-
-
 def _listed(name: str, labels: Any) -> list:
     if isinstance(labels, str) or not np.iterable(labels):
         raise ValueError(f"{name} must be a collection of labels; got {labels!r}.")

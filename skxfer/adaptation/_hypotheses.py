@@ -70,7 +70,7 @@ class Clusters:
         """Return each cluster's branch, where the tree has at most `count` of them."""
         branches = np.empty(len(self.centres), np.intp)
         branches[self._leaves] = self._cut(min(count, len(branches)))
-        return branches
+        return np.unique(branches, return_inverse=True)[1]
 
     def _grow(self, rows: NDArray, n_clusters: int) -> None:
         distances = np.sqrt(squareform(squared_distances(rows, rows), checks=False))

@@ -64,7 +64,8 @@ def read_rows(
     weights = _check_weights(sample_weight, len(y))
     classes, codes = _encode(y, is_labelled & (weights > 0))
     order = _sorted_rows(X, codes)
-    order = _repeated(order[weights[order] > 0], weights, np.where(codes < 0, domains, codes))
+    sets = codes + (len(classes) + 1) * np.minimum(domains, 0)
+    order = _repeated(order[weights[order] > 0], weights, sets)
     # Anchors of a class that the source lacks are all that is known of it, so they serve as both.
     in_source = ~in_target | (codes >= 0) & ~np.isin(codes, codes[~in_target])
     source, target = (_shuffled(order[side[order]]) for side in (in_source, in_target))

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from skxfer._utils.labels import HEALTHY, SYNONYMS
 from skxfer.cli._output import ProgressBar
 from skxfer.datasets import iter_dataset
 from skxfer.io import parse_bearing, parse_forcing_orders, read_bearings
+from skxfer.io._folder import AmbiguousFolder
 from skxfer.signal import Recording
 
 MANY_FILES = 1000  # from which processes make up for their start
@@ -24,7 +26,11 @@ READING_THREADS = 4  # more would wait for the interpreter, and each holds a wav
 def read_source(spec: str, options: Namespace) -> list[Recording]:
     """Read a source. If files in a folder would lack a label, its subfolders are the classes."""
     with ProgressBar(spec) as bar:
-        recordings = list(iter_dataset(spec, **_facts(options), progress=bar.report))
+        read = partial(iter_dataset, spec, **_facts(options), progress=bar.report)
+        try:
+            recordings = list(read())
+        except AmbiguousFolder as error:  # a source's subfolders can only be its classes
+            recordings = list(read(labels=error.subfolders))
     in_folders = [r for r in recordings if "/" in str(r.name)] if Path(spec).is_dir() else []
     if is_flat := any(r.machine and r.label is None for r in in_folders):
         warnings.warn(

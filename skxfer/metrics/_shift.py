@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 
-from skxfer._utils.arrays import group_means, row_blocks
+from skxfer._utils.arrays import group_means, row_blocks, shrunk_whitening
 from skxfer._utils.kernels import (
     convex_weights,
     gaussian_mixture,
-    held_out_a_distance,
     squared_distances,
 )
 from skxfer._utils.sampling import sampled_rows, shuffled_rows
@@ -240,7 +239,17 @@ def proxy_a_distance(X_source: ArrayLike, X_target: ArrayLike) -> float:
     source, target = sample_domains(X_source, X_target, MAX_ROWS, random_state=0)
     if min(len(source), len(target)) < 2:
         raise ValueError("The A-distance holds rows out, so each domain needs at least two.")
-    return held_out_a_distance(source, target)
+    errors = 0.0
+    for train, test in ((0, 1), (1, 0)):
+        sides = source[train::2], target[train::2]
+        means = [side.mean(axis=0) for side in sides]
+        centred = np.concatenate([side - mean for side, mean in zip(sides, means, strict=True)])
+        whitening = shrunk_whitening(centred.T @ centred / (centred.var() or 1))
+        direction = whitening @ (whitening.T @ (means[1] - means[0]))
+        cut = direction @ (means[0] + means[1]) / 2
+        errors += np.mean(source[test::2] @ direction > cut)
+        errors += np.mean(target[test::2] @ direction <= cut)
+    return float(max(0, 2 - errors))
 
 
 def check_domains(X_source: ArrayLike, X_target: ArrayLike) -> tuple[NDArray, NDArray]:

@@ -343,3 +343,12 @@ def test_sparse_rows_are_refused_by_name(blobs):
     X_s, y_s, X_t, _ = blobs()
     with pytest.raises(ValueError, match=r"Sparse.*toarray"):
         stack_domains(sparse.csr_array(X_s), y_s, sparse.csr_array(X_t))
+
+
+def test_heavy_anchors_do_not_delete_their_class_from_the_source(blobs):
+    X_s, y_s, X_t, y_t = blobs(shift=0.3)
+    anchors = np.r_[np.zeros(120, bool), y_t == 3]
+    y = np.r_[y_s, np.where(y_t == 3, 3, -1)]
+    weights = np.where((y == 3) & ~anchors, 1e-6, 1)
+    model = MKJDAClassifier().fit(np.r_[X_s, X_t], y, anchors=anchors, sample_weight=weights)
+    assert model.score(X_t, y_t) == 1

@@ -250,8 +250,8 @@ def test_healthy_machines_that_differ_stay_healthy(blobs, n_machines, seed):
 @pytest.mark.parametrize("n_classes", [4, 5])
 def test_as_many_machines_as_classes_do_not_get_a_class_each(blobs, n_classes, seed):
     X_s, y_s, X_t, y_t = blobs((30,) * n_classes, (20 * n_classes - 20, 0, 20), 0, seed, 100)
-    own = 1.5 * np.random.default_rng(9 + seed).normal(size=(n_classes, 100))
-    X_t += np.repeat(own, 20, axis=0)
+    offsets = 1.5 * np.random.default_rng(9 + seed).normal(size=(n_classes, 100))
+    X_t += np.repeat(offsets, 20, axis=0)
     assert_array_equal(MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).predict(X_t), y_t)
 
 
@@ -327,3 +327,12 @@ def test_a_few_wrong_anchors_are_outvoted(blobs):
 def test_the_number_of_rows_changes_nothing(blobs):
     X_s, y_s, X_t, y_t = blobs((10_000,) * 4, (10_000,) * 4)
     assert_array_equal(MKJDAClassifier().fit(*stack_domains(X_s, y_s, X_t)).predict(X_t), y_t)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_target_of_repeated_rows_is_matched(seed):
+    rng = np.random.default_rng(seed)
+    centres, y_s, y_t = 3 * rng.normal(size=(6, 80)), np.arange(12) % 6, rng.integers(0, 6, 100)
+    model = ConditionMatcher().fit(*stack_domains(centres[y_s], y_s, centres[y_t] + 0.3))
+    assert model.score(centres[y_t] + 0.3, y_t) == 1
