@@ -29,6 +29,7 @@ UNCHANGED = 0.1  # the share of such faults that also leave every level as it wa
 FAULT_HIDES = 0.3  # the probability that a fault shows nothing, or nothing that has a name
 HEALTH_SHOWS = 0.005  # that something stands out in a healthy recording
 SAME_ORDER = 5.0  # the likelihood ratio of unnamed impacts at an order that a class had
+STRANGER = 0.25  # the trust below which likeness is left out
 SLOW_RPM = 600  # below it, impacts are too sparse to raise a level
 
 
@@ -144,7 +145,7 @@ class Decision:
         """
         evidence, weakness, obstacle = segment.evidence, r.weakness(segment), r.silence(segment)
         change = baseline.compare(r, segment) if baseline and not obstacle else None
-        impacts = []
+        impacts, like = [], like if like and like.trust > STRANGER else None
         if obstacle or (change and change.is_silent):
             obstacle, change, like = change.unseen if change else obstacle, None, None
         else:
@@ -170,8 +171,8 @@ class Decision:
 
         proba, likely = weigh(like), _likely(findings)
         unadapted = weigh(like._replace(proba=like.unadapted, is_novel=False)) if like else proba
-        best, trusted = int(proba.argmax()), like if like and like.trust > 0.25 else None
-        is_alike = bool(trusted and self.classes[trusted.proba.argmax()] == best)
+        best = int(proba.argmax())
+        is_alike = bool(like and self.classes[like.proba.argmax()] == best)
         label, clauses = self.labels[best], [finding.text for finding in likely]
         if best == self.healthy:
             status, likely, clauses = "healthy", [], _health(r, segment, change, is_alike)
@@ -191,7 +192,7 @@ class Decision:
         elif status in ("alarm", "warning"):
             if best == self.unknown and likely:
                 clauses[0] = f"something {'has changed' if change else 'stands out'}: {clauses[0]}"
-            if best == self.unknown and trusted and trusted.is_novel:
+            if best == self.unknown and like and like.is_novel:
                 clauses.append("it resembles no class of the source")
             elif is_alike and label not in [finding.part for finding in likely]:
                 clauses.append(f"it resembles the source's {label} recordings")

@@ -16,6 +16,7 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from skxfer._utils.arrays import unit_sums
 from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation import MKJDAClassifier
 from skxfer.diagnosis._recordings import Measured
@@ -258,6 +259,15 @@ def _some_segments(recordings: Sequence[Measured]) -> tuple[list[Piece], NDArray
 
 
 def _proba(model: Any, X: NDArray) -> NDArray:
+    if isinstance(model, MKJDAClassifier):
+        # A recording gives few rows. From so few the classifier seldom proves a shift, and keeps
+        # the unadapted answer. So its vote only tempers the posterior of its matcher.
+        votes, posterior = _vote(model, X) + 0.01, model.matcher_.predict_proba(X) + 0.01
+        return unit_sums(votes**0.25 * posterior**1.5)
+    return _vote(model, X)
+
+
+def _vote(model: Any, X: NDArray) -> NDArray:
     if hasattr(model, "predict_proba"):
         return model.predict_proba(X)
     return 1.0 * (model.predict(X)[:, None] == model.classes_)

@@ -240,3 +240,9 @@ def test_real_sensors_and_machines(data_folder):
     other = load_hit(data_folder / "hit", rpm=600)
     source = load_cwru(data_folder / "cwru", load=0, size=7)
     assert labels(source, other) == [recording.label for recording in other]
+
+
+@pytest.mark.parametrize("speeds", [(600, 1200), (1200, 600)])
+def test_one_real_recording_a_class_is_enough_to_follow_a_shift(data_folder, speeds):
+    source, target = (load_hit(data_folder / "hit", rpm=rpm, by_size=True) for rpm in speeds)
+    assert labels(source, target) == [recording.label for recording in target]
