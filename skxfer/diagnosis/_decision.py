@@ -29,7 +29,6 @@ UNCHANGED = 0.1  # the share of such faults that also leave every level as it wa
 FAULT_HIDES = 0.3  # the probability that a fault shows nothing, or nothing that has a name
 HEALTH_SHOWS = 0.005  # that something stands out in a healthy recording
 SAME_ORDER = 5.0  # the likelihood ratio of unnamed impacts at an order that a class had
-STRANGER = 0.25  # the trust below which likeness is left out
 SLOW_RPM = 600  # below it, impacts are too sparse to raise a level
 
 
@@ -145,12 +144,12 @@ class Decision:
         """
         evidence, weakness, obstacle = segment.evidence, r.weakness(segment), r.silence(segment)
         change = baseline.compare(r, segment) if baseline and not obstacle else None
-        impacts, like = [], like if like and like.trust > STRANGER else None
+        # Likeness counts only if the source is more likely of this machine than not.
+        impacts, like = [], like if like and like.trust > 0.5 else None
         if obstacle or (change and change.is_silent):
             obstacle, change, like = change.unseen if change else obstacle, None, None
         else:
-            is_trusted = like and like.trust > 0.5
-            usual = baseline.evidence if baseline else self.usual if is_trusted else ()
+            usual = baseline.evidence if baseline else self.usual if like else ()
             impacts, obstacle = find_impacts(r, segment, usual), change.unseen if change else None
             if evidence.rival_rpm:
                 obstacle = "its speed is in doubt"

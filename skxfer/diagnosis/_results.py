@@ -42,8 +42,8 @@ class Transfer:
     changed : float
         The share of recordings whose likeliest class adaptation changes.
     trust : float
-        The mean probability that the source is of the target's own machine. Only then does likeness
-        count in a verdict.
+        The mean probability that the source is of the target's own machine. Likeness counts in a
+        verdict only from one half on.
     """
 
     name: str
