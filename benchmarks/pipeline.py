@@ -1,212 +1,308 @@
-"""The classifier on bare windows and on tables: what each part adds, and how the peers do.
+"""The classifier and the Pipeline beside plain methods, on every rig and table.
 
-Figures are percentages of the target's rows, averaged over tasks. Suites marked * were held out
-when the classifier's priors were fitted.
+Figures are the balanced accuracy on the target in percent, averaged over tasks.
 """
 
 import argparse
-from collections.abc import Callable
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import sklearn
-from rigs import BEARING, ROTOR, between_sensors, domains, tasks_by_rig, window_features
+from rigs import BEARING, listed, machines, tasks_by_rig
 from scipy.io import loadmat
-from scipy.ndimage import rotate
-from sklearn.datasets import load_breast_cancer, load_digits, load_wine
-from sklearn.linear_model import LogisticRegression
+from sklearn.covariance import ledoit_wolf
 from sklearn.metrics import roc_auc_score
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize, scale
-from sklearn.svm import SVC
-from tasks import RIGS, Task, data_folder, real_tasks
+from tasks import Domain, Task, data_folder, real_tasks
 
-from skxfer import (
-    ConditionMatcher,
-    MKJDAClassifier,
-    SpectrumTransformer,
-    StatisticalFilter,
-    cross_domain_validate,
-)
-from skxfer.signal import make_windows
+from skxfer import MKJDAClassifier, Recording, SpectrumTransformer
+from skxfer.datasets import simulate_domain
+from skxfer.signal import StatisticsTransformer, add_noise, make_segments, make_windows
 
-NEAREST = KNeighborsClassifier(1)
+with sklearn.config_context():  # importing skada turns metadata routing on
+    import skada
+
+HEALTHY = 0
+PAIRS_A_RIG, ROWS_A_CLASS = 6, 60
+ADAPTERS = {
+    "subspace alignment": skada.SubspaceAlignmentAdapter(n_components=10, random_state=0),
+    "optimal transport": skada.OTMappingAdapter(),
+}
 
 
 class Problem(NamedTuple):
+    """The rows of a source and a target, with every row's true class."""
+
     X: np.ndarray
     y: np.ndarray
-    in_target: np.ndarray
+    is_target: np.ndarray
 
     @classmethod
-    def of(cls, source: tuple, target: tuple) -> "Problem":
-        X, y = (np.concatenate(pair) for pair in zip(source, target, strict=True))
-        return cls(X, np.unique(y, return_inverse=True)[1], np.arange(len(y)) >= len(source[1]))
+    def of(cls, X: np.ndarray, labels: np.ndarray, is_target: np.ndarray) -> "Problem":
+        """Number the classes from the healthy one, or else the first, and keep the source's."""
+        y = np.unique(np.where(labels == "normal", "", labels.astype(str)), return_inverse=True)[1]
+        return cls(np.asarray(X), y, is_target).where(np.isin(y, y[~is_target]))
+
+    @property
+    def source(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.X[~self.is_target], self.y[~self.is_target]
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.X[self.is_target]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.y[self.is_target]
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.where(self.is_target, -1, self.y)
 
     def where(self, kept: np.ndarray) -> "Problem":
         return Problem(*(values[kept] for values in self))
 
+    def ranks(self) -> np.ndarray:
+        """Number the rows of each class of each domain, in a random order."""
+        rows = pd.DataFrame({"y": self.y, "side": self.is_target}).sample(frac=1, random_state=0)
+        return rows.groupby(["y", "side"]).cumcount().sort_index().to_numpy()
+
+    def sampled(self) -> "Problem":
+        return self.where(self.ranks() < ROWS_A_CLASS)
+
     def with_classes(self, first: int, count: int) -> "Problem":
-        present = np.roll(np.unique(self.y[self.in_target]), -first)[:count]
-        return self.where(~self.in_target | np.isin(self.y, present))
+        present = np.roll(np.unique(self.truth), -first)[:count]
+        return self.where(~self.is_target | np.isin(self.y, present))
 
-    def study(self, model, **options) -> dict:
-        result = cross_domain_validate(model, *self[:2], self.in_target, pairs=[(0, 1)], **options)
-        return {name: values[0] for name, values in result.items()}
+    def mostly_healthy(self) -> "Problem":
+        """Keep one faulty row of the target for four healthy ones, but three of each fault."""
+        quota = max(3, np.sum(self.truth == HEALTHY) / 4 / (len(set(self.truth)) - 1))
+        return self.where(~self.is_target | (self.y == HEALTHY) | (self.ranks() < quota))
 
-    def score(self, model, name: str = "test_score") -> float:
-        return 100 * self.study(model)[name]
+    def unshifted(self) -> "Problem":
+        """Split the source at random, and take one half as the target."""
+        return self._replace(is_target=self.ranks() % 2 == 1).where(~self.is_target)
 
-
-def on_windows(tasks: list[Task]) -> dict[str, list[Problem]]:
-    rng, found = np.random.default_rng(0), {}
-    for task in tasks:
-        features, y, in_target = window_features(task, rng)
-        for name, X in features.items():
-            found.setdefault(name, []).append(Problem(np.asarray(X), y, in_target))
-    return found
+    def grade(self, predicted: np.ndarray) -> float:
+        return 100 * np.mean([np.mean(predicted[self.truth == c] == c) for c in {*self.truth}])
 
 
-def published_tables() -> dict[str, list[Problem]]:
+def spread(items: list, count: int = PAIRS_A_RIG) -> list:
+    """Return up to `count` of the items, evenly spaced."""
+    return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, count).astype(int))]
+
+
+def wide_tasks(rig: str) -> list[Task]:
+    folder, found = data_folder() / "wide" / rig, defaultdict(list)
+    for row in pd.read_csv(folder / "manifest.csv").itertuples():
+        signal = np.load(folder / row.file)
+        found[row.domain].append(Recording(signal, row.sample_rate, rpm=row.rpm, label=row.label))
+    return list(permutations(map(first_channel, found.values()), 2))
+
+
+def first_channel(domain: Domain) -> Domain:
+    return [Recording(r.channels[0], r.sampling_rate, rpm=r.rpm, label=r.label) for r in domain]
+
+
+def window_problems(tasks: list[Task]) -> Iterator[Problem]:
+    """Describe each task's windows by their spectra, their spectra in noise, and statistics."""
+    for seed, (source, target) in enumerate(spread(tasks)):
+        cut = make_windows([*source, *target], 1024)
+        raw = Problem.of(cut.X, cut.labels, cut.recording >= len(source)).sampled()
+        for X in (raw.X, add_noise(raw.X, -4, random_state=seed)):
+            yield raw._replace(X=SpectrumTransformer().fit_transform(X))
+        yield raw._replace(X=scale(StatisticsTransformer().fit_transform(raw.X).astype(float)))
+
+
+def table_problems() -> Iterator[Problem]:
+    for path in sorted((data_folder() / "wide").glob("*.npz")):
+        table = np.load(path)
+        X, labels, domain = table["X"].astype(float), table["y"], table["domain"]
+        X = scale(np.log(X + 1e-3 * X.mean()) if X.min() >= 0 else X)  # amplitudes, or signed
+        for source, target in spread(list(permutations(np.unique(domain), 2))):
+            rows = np.isin(domain, (source, target))
+            yield Problem.of(X[rows], labels[rows], domain[rows] == target).sampled()
+
+
+@cache
+def problems() -> dict[str, list[Problem]]:
+    """Return the problems by kind of target."""
+    rigs = tasks_by_rig() | {rig: wide_tasks(rig) for rig in ("unimore", "xjtu")}
+    across = rigs.pop("across rigs")
+    whole = [p for tasks in rigs.values() for p in window_problems(tasks)] + [*table_problems()]
+    even, odd = whole[::2], whole[1::2]
+    return {
+        "every class": whole,
+        "half of the classes": [
+            p.with_classes(i, (n + 1) // 2) for i, p in enumerate(odd) if (n := len({*p.truth})) > 2
+        ],
+        "one class": [p.with_classes(i, 1) for i, p in enumerate(even)],
+        "mostly healthy": [p.mostly_healthy() for p in odd if HEALTHY in p.truth],
+        "no shift": [p.unshifted() for p in even[::2]]
+        + [p.unshifted().mostly_healthy() for p in even[1::2]],
+        "another rig": [*window_problems(across[::2]), *window_problems(across[1::2])],
+    }
+
+
+def discriminant(p: Problem) -> float:
+    """Grade a shrunk linear discriminant. scikit-learn's is too slow on wide spectra."""
+    X, y = p.source
+    classes, codes = np.unique(y, return_inverse=True)
+    means = np.array([X[y == label].mean(axis=0) for label in classes])
+    deviations = (X - means[codes]).std(axis=0) + 1e-12
+    correlation = ledoit_wolf((X - means[codes]) / deviations, assume_centered=True)[0]
+    weights = np.linalg.solve(correlation, (means / deviations).T).T / deviations
+    scores = p.target @ weights.T - np.sum(means * weights, axis=1) / 2
+    return p.grade(classes[scores.argmax(axis=1)])
+
+
+def plain_scores(p: Problem) -> dict[str, float]:
+    """Grade a linear discriminant after centring each domain, and after each of the `ADAPTERS`."""
+    means = np.array([p.source[0].mean(axis=0), p.target.mean(axis=0)])
+    moved = {"centring": p.X - means[p.is_target.astype(int)]}
+    for name, adapter in ADAPTERS.items():
+        with warnings.catch_warnings(action="ignore"):
+            domain = np.where(p.is_target, -2, 1)
+            moved[name] = adapter.fit_transform(p.X, p.known, sample_domain=domain)
+    return {name: discriminant(p._replace(X=X)) for name, X in moved.items()}
+
+
+def our_scores(p: Problem) -> dict[str, float]:
+    model = MKJDAClassifier().fit(p.X, p.known)
+    return {
+        "unadapted": p.grade(MKJDAClassifier().fit(*p.source).predict(p.target)),
+        "skxfer": p.grade(model.predict(p.target)),
+        "confidence": model.predict_confidence(p.target).mean(),
+    }
+
+
+def show(title: str, table: pd.DataFrame | pd.Series) -> None:
+    print(f"\n{title}\n{table.round(1).to_string()}", flush=True)
+
+
+def targets() -> None:
+    """Print accuracy and harm by kind of target, and accuracy by confidence."""
+    kinds = [kind for kind, found in problems().items() for _ in found]
+    every = [p for found in problems().values() for p in found]
+    scores = pd.DataFrame([plain_scores(p) | our_scores(p) for p in every], kinds)
+    bands = pd.cut(scores.pop("confidence"), [0, 0.6, 0.8, 0.9, np.inf], right=False)
+    is_harmed = scores.drop(columns="unadapted").lt(scores.unadapted - 10, axis=0)
+    for title, table in (("Accuracy", scores), ("Tasks that lose over 10 points", 100 * is_harmed)):
+        by_kind = pd.concat([table, table.set_axis(len(table) * ["all"])]).groupby(
+            level=0, sort=False
+        )
+        show(title, by_kind.mean().assign(tasks=by_kind.size()))
+    by_band = scores.skxfer.groupby(bands, observed=False)
+    trust = {
+        "share of tasks": 100 * by_band.size() / len(scores),
+        "accuracy": by_band.mean(),
+        "under half right": by_band.agg(lambda accuracy: 100 * np.mean(accuracy < 50)),
+    }
+    show("By the fit's mean confidence", pd.DataFrame(trust))
+
+
+def anchors() -> None:
+    """Label five healthy rows of the target, and grade the others."""
+    rows = []
+    for p in (p for p in problems()["every class"][::2] if HEALTHY in p.truth):
+        is_anchor = p.is_target & (p.y == HEALTHY) & (p.ranks() < 5)
+        rest = p.where(~is_anchor)
+        for name, given in (("without", np.zeros_like(is_anchor)), ("with", is_anchor)):
+            model = MKJDAClassifier().fit(p.X, np.where(given, p.y, p.known), anchors=given)
+            predicted, is_healthy = model.predict(rest.target), rest.truth == HEALTHY
+            missed = 100 * np.mean(predicted[~is_healthy] == HEALTHY)
+            invented = 100 * np.mean(predicted[is_healthy] != HEALTHY)
+            rows.append((name, rest.grade(predicted), missed, invented))
+    columns = ["anchors", "accuracy", "faulty called healthy", "healthy called faulty"]
+    show(f"{len(rows) // 2} tasks", pd.DataFrame(rows, columns=columns).groupby("anchors").mean())
+
+
+def novelty() -> None:
+    """Hide one fault from the source."""
+    rows = []
+    for i, p in enumerate(problems()["every class"][::2]):
+        if len(faults := np.setdiff1d(p.truth, HEALTHY)) > 1:
+            hidden = faults[i % len(faults)]
+            p = p.where(p.is_target | (p.y != hidden))
+            model, is_new = MKJDAClassifier().fit(p.X, p.known), p.truth == hidden
+            flagged = model.predict_novelty(p.target)
+            area = roc_auc_score(~is_new, model.score_samples(p.target))
+            rows.append((flagged[is_new].mean(), flagged[~is_new].mean(), area))
+    columns = ["new rows flagged", "known rows flagged", "area under the ROC curve"]
+    show(f"A hidden fault, {len(rows)} tasks", 100 * pd.DataFrame(rows, columns=columns).mean())
+
+
+def images() -> None:
+    """Print the plain accuracy on the images on which JDA was published, scaled as it was."""
     files = [loadmat(path) for path in sorted((data_folder() / "jda").glob("*_SURF_L10.mat"))]
     office = [(scale(normalize(f["fts"].astype(float), "l1")), f["labels"].ravel()) for f in files]
     arrays = np.load(data_folder() / "tables" / "digits.npz")
     names = [key.removesuffix("_X") for key in arrays if key.endswith("_X")]
     digits = [(normalize(arrays[f"{n}_X"].astype(float)), arrays[f"{n}_y"]) for n in names]
-    sides = {"Office-Caltech": office, "USPS and MNIST": digits}
-    return {name: [Problem.of(*two) for two in permutations(own, 2)] for name, own in sides.items()}
+    rows = []
+    for name, domains in (("Office-Caltech", office), ("USPS and MNIST", digits)):
+        for source, target in permutations(domains, 2):
+            X, y = (np.concatenate(pair) for pair in zip(source, target, strict=True))
+            p = Problem.of(X, y, np.arange(len(y)) >= len(source[1]))
+            models = MKJDAClassifier().fit(*p.source), MKJDAClassifier().fit(p.X, p.known)
+            rows.append((name, *(100 * model.score(p.target, p.truth) for model in models)))
+    table = pd.DataFrame(rows, columns=["images", "unadapted", "skxfer"])
+    show("Accuracy", table.groupby("images").mean())
 
 
-def small_tables() -> dict[str, list[Problem]]:
-    """Turn scikit-learn's digits by 15 degrees, and move and stretch the columns of two tables."""
-    rng, turned, moved = np.random.default_rng(0), [], []
-    for angle in (-15, 15):
-        X, y = load_digits(return_X_y=True)
-        a, b = np.array_split(rng.permutation(len(y)), 2)
-        images = rotate(X[b].reshape(-1, 8, 8), angle, (1, 2), reshape=False, order=1)
-        turned.append(Problem.of((X[a], y[a]), (images.reshape(-1, 64), y[b])))
-    for load in 3 * (load_wine, load_breast_cancer):
-        X, y = load(return_X_y=True)
-        X, (a, b) = scale(X), np.array_split(rng.permutation(len(y)), 2)
-        gain, offset = rng.lognormal(0, 0.3, X.shape[1]), rng.normal(size=X.shape[1])
-        moved.append(Problem.of((X[a], y[a]), (gain * X[b] + offset, y[b])))
-    return {"turned digits*": turned, "moved tables*": moved}
-
-
-@cache
-def suites() -> dict[str, list[Problem]]:
-    real, rigs = real_tasks(), tasks_by_rig()
-    within = [name for rig, names in RIGS.items() if rig != "across rigs" for name in names]
-    tasks = [task for name in within for task in real[name]]
-    rotor = domains("adi", ROTOR)
-    others = [task for rig in ("gearbox", "Paderborn", "fan") for task in rigs[rig]]
-    others += [*between_sensors("adi", BEARING)[::3], *zip(rotor[::2], rotor[1::2], strict=True)]
-    found = on_windows(tasks[::2])
-    found["log spectra*"] = found.pop("log spectra")
-    found |= {f"other rigs, {name}*": own for name, own in on_windows(others).items()}
-    return found | published_tables() | small_tables()
-
-
-def table(methods: dict[str, Callable[[Problem], float]], rows: dict[str, list[Problem]]) -> None:
-    print("", "Tasks", *methods, sep=" | ")
-    for name, found in rows.items():
-        cells = (np.mean([method(p) for p in found]) for method in methods.values())
-        print(name, len(found), *(f"{cell:.1f}" for cell in cells), sep=" | ", flush=True)
-
-
-STAGES = {
-    "1-NN": lambda p: p.score(NEAREST),
-    "No adaptation": lambda p: p.score(MKJDAClassifier(), "unadapted_score"),
-    "First labels": lambda p: p.score(ConditionMatcher()),
-    "One pass": lambda p: p.score(MKJDAClassifier(max_iter=1)),
-    "All passes": lambda p: p.score(MKJDAClassifier()),
-}
-
-
-def stages() -> None:
-    table(STAGES, suites())
-
-
-def estimators() -> None:
-    inside = NEAREST, SVC(), LogisticRegression()
-    table({str(e): lambda p, e=e: p.score(MKJDAClassifier(e)) for e in inside}, suites())
-
-
-def mixes() -> None:
-    """Leave one class in the target, or half of the classes."""
-    rows = {}
-    for mark in ("", "*"):
-        names = [name for name in suites() if name.endswith("*") == bool(mark)]
-        every = list(enumerate(p for name in names for p in suites()[name]))
-        rows[f"one class{mark}"] = [p.with_classes(i, 1) for i, p in every]
-        rows[f"half of the classes{mark}"] = [
-            p.with_classes(i, (p.y.max() + 1) // 2) for i, p in every if p.y.max() > 2
-        ]
-    table({name: STAGES[name] for name in ("1-NN", "No adaptation", "All passes")}, rows)
-
-
-def novelty() -> None:
-    """Hide one class from the source."""
-    print("", "Unseen rows flagged", "Known rows flagged", "Area under the curve", sep=" | ")
-    for name in ("spectra", "log spectra*", "other rigs, spectra*"):
-        figures = []
-        for i, p in enumerate(p for p in suites()[name] if p.y.max() > 1):
-            hidden = p.y == i % (p.y.max() + 1)
-            study = p.where(p.in_target | ~hidden).study(MKJDAClassifier(), return_estimator=True)
-            scores, new = study["estimator"].score_samples(p.X[p.in_target]), hidden[p.in_target]
-            flagged = scores < study["estimator"].novelty_threshold
-            figures.append([flagged[new].mean(), flagged[~new].mean(), roc_auc_score(~new, scores)])
-        print(name, *(f"{100 * value:.1f}" for value in np.mean(figures, axis=0)), sep=" | ")
-
-
-def peers() -> None:
-    with sklearn.config_context():  # importing skada turns metadata routing on
-        import skada
-
-    def peer(adapter, p: Problem) -> float:
-        y, domain = np.where(p.in_target, -1, p.y), np.where(p.in_target, -2, 1)
-        return p._replace(X=adapter.fit_transform(p.X, y, sample_domain=domain)).score(NEAREST)
-
-    adapters = {
-        "Subspace alignment": skada.SubspaceAlignmentAdapter(n_components=10, random_state=0),
-        "CORAL": skada.CORALAdapter(reg=0.1),
-        "Optimal transport": skada.OTMappingAdapter(),
+def tasks_with_speeds() -> dict[str, list[Task]]:
+    real, found = real_tasks(), defaultdict(list)
+    for (rig, _), conditions in (machines() | listed("more_rigs")).items():
+        labels = ("normal", "tooth") if rig == "gearbox" else BEARING
+        if rig in ("adi", "gearbox", "paderborn"):
+            found[rig] += [
+                first_channel([r for r in group if r.label in labels])
+                for group in conditions.values()
+            ]
+    adi, *steady = (list(permutations(found[rig], 2)) for rig in ("adi", "gearbox", "paderborn"))
+    adi = [
+        (source, target) for source, target in adi if abs(source[0].rpm / target[0].rpm - 1) > 0.1
+    ]
+    steady += [
+        real["sensor"] + real["severity"] + real["load"],
+        *map(wide_tasks, ("unimore", "xjtu")),
+    ]
+    simulated = [simulate_domain(rpm=rpm) for rpm in (900, 1200, 1800, 2400)]
+    return {
+        "simulator": list(permutations(simulated, 2)),
+        "UESTC": real["speed"],
+        "HIT": real["speed-7-class"],
+        "ADI": spread(adi, 12),
+        "five rigs at one speed": [task for tasks in steady for task in spread(tasks)],
     }
-    methods = {name: lambda p, a=adapter: peer(a, p) for name, adapter in adapters.items()}
-    rows = {name: suites()[name] for name in ("spectra", "other rigs, spectra*")}
-    rows |= {f"{n} (one class)": [p.with_classes(0, 1) for p in own] for n, own in rows.items()}
-    table(methods | {"skxfer": STAGES["All passes"]}, rows)
 
 
-def interference() -> None:
-    """Add a drive's wandering tone, 10 or 30 times the RMS, to both domains."""
-    rng, real = np.random.default_rng(0), real_tasks()
-
-    def hummed(recording, level: float):
-        time = np.arange(len(recording.signal)) / recording.sampling_rate
-        phase = 2 * np.pi * 2170 * time + 40 * np.sin(2 * np.pi * (time + rng.random()))
-        tone = level * recording.signal.std() * np.sqrt(2) * np.sin(phase)
-        return replace(recording, signal=recording.signal + tone)
-
-    def problem(source, target, level: float) -> Problem:
-        windows = make_windows([hummed(r, level) for r in (*source, *target)], 1024)
-        return Problem(windows.X, windows.labels, windows.recording >= len(source))
-
-    methods = {}
-    for kind in ("combined", "amplitude"):
-        steps = StatisticalFilter(), SpectrumTransformer(kind), MKJDAClassifier()
-        methods[kind] = lambda p, steps=steps: p.score(make_pipeline(*steps[1:]))
-        methods[f"{kind}, filtered"] = lambda p, steps=steps: p.score(make_pipeline(*steps))
-    tasks = real["sensor"] + real["speed"]
-    table(methods, {f"{n} × RMS": [problem(*task, n) for task in tasks] for n in (0, 10, 30)})
+def speeds() -> None:
+    """Run the Pipeline's two steps on segments of eight revolutions, with and without the speed."""
+    rows = []
+    for rig, tasks in tasks_with_speeds().items():
+        for source, target in tasks:
+            cut = make_segments([*source, *target], revolutions=8)
+            raw = Problem.of(cut.X, cut.labels, cut.recording >= len(source)).sampled()
+            for speed, X in (
+                ("unstated", [replace(s, rpm=None) for s in raw.X]),
+                ("stated", raw.X),
+            ):
+                p = raw._replace(X=SpectrumTransformer().fit_transform(X))
+                rows.append({"rig": rig, "speed": speed} | plain_scores(p) | our_scores(p))
+    by_rig = pd.DataFrame(rows).drop(columns="confidence").groupby(["rig", "speed"], sort=False)
+    show("Accuracy", by_rig.mean().assign(tasks=by_rig.size()))
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (stages, estimators, mixes, novelty, peers, interference)}
+    jobs = {job.__name__: job for job in (targets, anchors, novelty, images, speeds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(jobs)}; default all")
     for name in parser.parse_args().jobs or jobs:

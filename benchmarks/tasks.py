@@ -9,18 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from skxfer import FaultOrders, Recording
-from skxfer.datasets import load_cwru, load_hit, load_paderborn, load_uestc, simulate_domain
+from skxfer.datasets import load_cwru, load_hit, load_uestc, simulate_domain
 from skxfer.signal import add_noise
 
 Domain = list[Recording]
 Task = tuple[Domain, Domain]
 SIZES = (7, 14, 21)
 LOADS = (0, 2, 3)
-GRID = {
-    "regularization": [0.001, 0.1, 10],
-    "n_components": [2, 5, 15, 50],
-    "bandwidth": [0.03, 0.3, 3],
-}
 RIGS = {
     "CWRU": ("sensor", "severity", "load", "load-10-class"),
     "UESTC": ("speed",),
@@ -31,7 +26,7 @@ RIGS = {
 
 def data_folder() -> Path:
     if not os.environ.get("SKXFER_DATA"):
-        raise SystemExit("Set SKXFER_DATA to a folder that holds cwru/, uestc/ and hit/.")
+        raise SystemExit("Set SKXFER_DATA to the folder that docs/benchmarks.md describes.")
     return Path(os.environ["SKXFER_DATA"])
 
 
@@ -123,14 +118,3 @@ def noisy(tasks: list[Task], snr: float) -> list[Task]:
 
 def unlabelled(domain: Domain) -> Domain:
     return [replace(recording, label=None) for recording in domain]
-
-
-def paderborn_tasks() -> list[Task]:
-    """Return the MKJDA paper's three load tasks, if the folder has paderborn/ too."""
-    if not (folder := data_folder() / "paderborn").is_dir():
-        return []
-    loads = [
-        load_paderborn(folder, condition=condition, bearing=("K001", "KA01", "KI01"), run=(1, 2, 3))
-        for condition in ("N15_M07_F10", "N15_M01_F10", "N15_M07_F04")
-    ]
-    return list(zip(loads, [*loads[1:], loads[0]], strict=True))
