@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from skxfer._utils.validation import FLOATS, check_share
-from skxfer.adaptation._matching import Job, Matching
+from skxfer.adaptation._domains import Job, Matching
 from skxfer.domains import encode_labels, label_vector, target_mask, target_mask_among
 
 DOMAIN_REQUEST = {"sample_domain": True}

@@ -55,8 +55,8 @@ class MKJDAClassifier(
     Parameters
     ----------
     estimator : classifier, default=None
-        Trained in every pass, on the labelled rows and on the target rows as the last pass labelled
-        them. None is a shrunk linear discriminant in which every class counts the same.
+        Trained in every pass on the labelled rows, and then labels the target. None is a shrunk
+        linear discriminant in which every class counts the same.
     n_components : int, default=30
         Dimensions of the embedding (k), or the rank of the data if that is lower.
     regularization : float, default=0.01
@@ -76,8 +76,8 @@ class MKJDAClassifier(
         gives more to whichever is larger in each pass.
     target_prior : {"estimate", "source"}, default="estimate"
         ``"estimate"`` allows any class mix in the target. ``"source"`` is the published method: one
-        run of the loop, from marginal alignment, that trains on the given labels alone. It assumes
-        the source's class mix, pools the sources, and invents faults on a machine that has none.
+        run of the loop, from marginal alignment. It assumes the source's class mix, pools the
+        sources, and invents faults on a machine that has none.
     init : classifier, default=None
         A :class:`ConditionMatcher` sets the matcher's priors; it gets `views`, `view_weights`,
         `novelty_threshold` and `unlabeled` from this classifier. Any other classifier is believed:
@@ -368,10 +368,8 @@ class MKJDAClassifier(
         if any(isinstance(part, FrozenEstimator) for part in parts):
             init.fit(labelled, classes[rows.codes[known]])
         elif any(has_fit_parameter(part, "sample_domain") for part in parts):
-            takes_domains, classes = (
-                has_fit_parameter(init, "sample_domain"),
-                np.arange(len(classes)),
-            )
+            classes = np.arange(len(classes))
+            takes_domains = has_fit_parameter(init, "sample_domain")
             facts = {"sample_domain": rows.domains[used]} if takes_domains else {}
             init.fit(_safe_indexing(table, used), rows.codes[used], **facts)
         else:

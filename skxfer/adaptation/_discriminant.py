@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from skxfer._utils.arrays import group_means, inverse_root, unit_sums
 from skxfer._utils.kernels import squared_distances
 
-SHRINKAGE = 0.1  # of the mean variance within classes
+SHRINKAGE = 0.2  # of the covariance within classes, towards its mean variance
 FLOOR = 1e-4  # rows have a length of about one
 
 
@@ -29,8 +29,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         means = group_means(X, codes)
         weighted = (X - means[codes]) / np.sqrt(len(counts) * counts)[codes, None]
         covariance = weighted.T @ weighted
-        covariance += (SHRINKAGE * covariance.diagonal().mean() + FLOOR) * np.eye(X.shape[1])
-        whitening = inverse_root(covariance)
+        ridge = (SHRINKAGE * covariance.diagonal().mean() + FLOOR) * np.eye(X.shape[1])
+        whitening = inverse_root((1 - SHRINKAGE) * covariance + ridge)
         self.scalings_ = whitening @ np.linalg.qr(((means[1:] - means[0]) @ whitening).T)[0]
         self.means_ = means @ self.scalings_
         return self

@@ -276,9 +276,8 @@ class Model:
         members = labels[:, None] == np.arange(len(self.shares))
         agreeing, shares = np.sum(partition.anchors * members, axis=0), partition.shares @ members
         counts = np.minimum(self.n_anchors, MOST_ANCHORS)
-        return MISLABELLED * (
-            partition.anchors.sum() - agreeing.sum()
-        ) - counts * agreeing @ np.log(shares + 1e-9)
+        misplaced = partition.anchors.sum() - agreeing.sum()
+        return MISLABELLED * misplaced - counts * agreeing @ np.log(shares + 1e-9)
 
     def _log_prior(self, partition: Partition, labels: NDArray[np.intp]) -> float:
         """Favour a single class, or else the source's class mix among the known conditions."""

@@ -55,9 +55,8 @@ class Answer:
 class Loop:
     """The checked parameters of a classifier. Without `n_landmarks` the kernel is exact.
 
-    `as_published`, every row counts the same and the estimator learns from the given labels.
-    Otherwise every class counts the same, and it learns from the target's labels too, as the source
-    cannot show where the target is merely noisy.
+    `as_published`, every row counts the same, and otherwise every class does. The target's labels
+    steer the embedding alone: an estimator that was taught them could simply recall them.
     """
 
     estimator: Any
@@ -76,14 +75,12 @@ class Loop:
         """Make passes until the target's labels settle."""
         codes, labels, history = start.codes, start.labels, []
         kernel, variances, axes, coordinates = self._decompose(start)
-        is_taught = np.r_[np.ones(len(codes), bool), (start.anchors >= 0) | (not self.as_published)]
+        given = np.r_[codes, start.anchors]
         for n_passes in range(1, self.max_iter + 1):
             gaps, norm, balance = self._mmd(coordinates, codes, labels)
             A = leading_directions(variances, gaps / norm, self.regularization, self.n_components)
             Z = unit_rows(coordinates @ A)
-            estimator = train(
-                self.estimator, Z[is_taught], self.classes, np.r_[codes, labels][is_taught]
-            )
+            estimator = train(self.estimator, Z[given >= 0], self.classes, given[given >= 0])
             before = labels
             if np.any(start.anchors < 0):
                 proba = class_proba(estimator, Z[len(codes) :])

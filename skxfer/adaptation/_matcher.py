@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 from skxfer._utils.arrays import unit_sums
 from skxfer._utils.validation import check_share
 from skxfer.adaptation._base import DomainClassifierMixin
+from skxfer.adaptation._domains import Matched, match_domains
 from skxfer.adaptation._hypotheses import Priors
-from skxfer.adaptation._matching import Matched, match_domains
 from skxfer.adaptation._reduction import check_views
 from skxfer.adaptation._rows import Rows, read_rows
 from skxfer.domains import UNLABELED

@@ -16,7 +16,8 @@ from skxfer._utils.arrays import (
 )
 from skxfer._utils.kernels import convex_weights
 
-N_AXES = 48
+N_AXES = 32
+POWER_STEPS = 4  # with fewer, the weaker axes follow the rows that the iteration starts from
 OUTLYING = 4.0  # times the distance from the centre within which most rows of every set lie
 
 
@@ -135,11 +136,13 @@ def _lengths(rows: NDArray) -> NDArray:
 
 
 def _leading_axes(rows: NDArray, sets: NDArray) -> NDArray:
-    """Span the sets' means, and the principal axes as two steps of subspace iteration find them.
+    """Span the sets' means, and the principal axes as subspace iteration finds them.
 
     The iteration starts from some of the rows. A random start would differ with the columns' order.
     """
-    basis = _orthonormal(rows.T @ (rows @ _spaced(rows, N_AXES).T)).astype(np.float32)
+    basis = _spaced(rows, N_AXES).T
+    for _ in range(POWER_STEPS - 1):
+        basis = _orthonormal(rows.T @ (rows @ basis)).astype(np.float32)
     return _orthonormal(np.c_[group_means(rows, sets).T, rows.T @ (rows @ basis)])
 
 

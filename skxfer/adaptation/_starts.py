@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from skxfer._utils.arrays import group_means
 from skxfer._utils.kernels import nearest
 from skxfer._utils.sampling import balanced_head
+from skxfer.adaptation._domains import Matched, Sample, Source, mean_shift
 from skxfer.adaptation._loop import SETTLED, Loop, Start, shared_labels
-from skxfer.adaptation._matching import Matched, Sample, Source, mean_shift
 from skxfer.adaptation._reduction import Reduction, UnitViews, Views
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._shift import is_shifted, variety
@@ -166,15 +166,11 @@ def published_start(
 def _adapted_start(
     source: Source, rows: Rows, chosen: NDArray, target: NDArray, labels: NDArray
 ) -> Start:
-    """Leave out a class of the source that lies where anchors show another, if it has some too."""
-    anchors, (present, codes) = rows.codes[chosen], np.unique(labels, return_inverse=True)
-    places = group_means(target, codes) @ source.whitening
-    there = present[nearest(source.means @ source.whitening, places)[0]]
-    is_taught = np.isin(classes := np.arange(len(source.means)), anchors)
-    kept = ~(is_taught & is_taught[there] & (there != classes))[source.codes]
-    return Start(
-        source.rows[kept], source.codes[kept], target, labels, anchors, rows.groups_of(chosen)
-    )
+    """Move each class of the source that has anchors to where the target has that class."""
+    anchors, moved = rows.codes[chosen], source.rows.copy()
+    for code in np.unique(anchors[anchors >= 0]):
+        moved[source.codes == code] += target[labels == code].mean(axis=0) - source.means[code]
+    return Start(moved, source.codes, target, labels, anchors, rows.groups_of(chosen))
 
 
 def _unadapted_start(

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skxfer._utils.arrays import unit_sums
+from skxfer.adaptation._domains import Matching, Sample
 from skxfer.adaptation._loop import Answer, shared_labels
-from skxfer.adaptation._matching import Matching, Sample
 from skxfer.adaptation._reduction import blocks_of
 from skxfer.adaptation._rows import Rows
 from skxfer.adaptation._starts import Route
@@ -52,7 +52,7 @@ class Vote:
         return self.mean(X, reduced, clusters, only_labels=True).argmax(axis=1)
 
     def proba(self, X: NDArray, reduced: NDArray, clusters: NDArray) -> NDArray:
-        """Ask the matcher's posterior too, as a classifier trained on its own labels is too sure.
+        """Ask the matcher's posterior too, as a loop that aligns its own labels is too sure.
 
         Its dissent counts for more the fewer answers there are. It is spread over all classes, so
         it lowers a probability and changes no label.

@@ -36,13 +36,20 @@ class Recorder(LogisticRegression):
         return proba
 
 
-def test_each_pass_trains_the_estimator_on_the_labels_that_it_gave_in_the_last(digits):
+def test_each_pass_trains_the_estimator_in_a_new_embedding_and_labels_the_target(digits):
     Recorder.calls.clear()
     fit(*digits, estimator=Recorder())
     (first, taught), proba, (second, retaught) = Recorder.calls[:3]
-    assert_array_equal(retaught[-len(proba) :], proba.argmax(axis=1))
-    assert np.any(retaught != taught)
+    assert len(proba) == len(digits[2])
+    assert_array_equal(np.sort(taught), np.sort(digits[1]))
+    assert_array_equal(retaught, taught)
     assert not np.allclose(np.abs(first), np.abs(second))
+
+
+def test_an_estimator_that_recalls_its_rows_still_improves_the_labels(digits):
+    once, settled = (fit(*digits, estimator=KNeighborsClassifier(1), max_iter=n) for n in (1, 10))
+    assert settled.n_iter_ > 2
+    assert settled.score(*digits[2:]) > max(0.85, once.score(*digits[2:]) + 0.02)
 
 
 def test_a_useless_estimator_is_not_rescued(digits):

@@ -8,12 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
-from skxfer._utils.arrays import (
-    group_means,
-    group_sums,
-    row_products,
-    shrunk_whitening,
-)
+from skxfer._utils.arrays import group_means, group_sums, row_products, shrunk_whitening
 from skxfer._utils.kernels import squared_distances
 from skxfer._utils.sampling import balanced_head
 from skxfer.adaptation._hypotheses import TREE_SIZE, Clusters, Model, Priors, Space
@@ -130,16 +125,12 @@ class Matching:
     ) -> None:
         self.reduction, rows = sample.reduction, sample.rows
         means, zero = group_means(sample.source, sample.sets), np.zeros(X.shape[1])
-        shifts = (
-            np.array([steps.get(domain, zero) for domain in sample.domains]) @ self.reduction.axes
-        )
+        shifts = [steps.get(domain, zero) for domain in sample.domains] @ self.reduction.axes
         pooled, counts = sample.source - shifts[sample.sets], np.bincount(rows.codes[rows.source])
         self.source = Source(pooled, rows.codes[sample.chosen], counts)
 
-        self.mixtures, self.labels = (
-            sample.mixtures(self.source, rows.codes, priors),
-            np.full(len(X), -1),
-        )
+        self.mixtures = sample.mixtures(self.source, rows.codes, priors)
+        self.labels = np.full(len(X), -1)
         lines = [(means, np.eye(len(counts) + 1)[sample.classes], sample.domains.clip(0))]
         for domain, mixture in self.mixtures.items():
             members = rows.target[rows.domains[rows.target] == domain]
@@ -166,9 +157,8 @@ class Matching:
         whitening, is_source = self.source.whitening, self.domains >= 0
         centres = self._centres @ whitening
         # A row's own squared length is the same for every cluster, and is left out.
-        distances = reduced @ (-2 * whitening @ centres.T).astype(reduced.dtype) + row_products(
-            centres, centres
-        )
+        products = reduced @ (whitening @ centres.T).astype(reduced.dtype)
+        distances = row_products(centres, centres) - 2 * products
         distances += (SOURCE_ODDS * self.source.covariance.diagonal().mean() + 1e-9) * is_source
         if domains is not None:
             misses = 2 * ((domains < 0) == is_source) + (domains != self.domains)
@@ -195,10 +185,8 @@ class Matching:
     def _describe(self, X: NDArray, sample: Sample) -> None:
         """Find the mean and the reach of each cluster in the columns of X, from a few rows."""
         size, target = max(TREE_SIZE, 8 * len(self.domains)), sample.rows.target
-        head, target = (
-            balanced_head(sample.sets, size),
-            target[balanced_head(self.labels[target], size)],
-        )
+        head = balanced_head(sample.sets, size)
+        target = target[balanced_head(self.labels[target], size)]
         rows = self.reduction.centred(X[np.r_[sample.chosen[head], target]])[0]
         clusters = np.r_[sample.sets[head], self.labels[target]]
         sizes = np.bincount(clusters, minlength=len(self.domains))
@@ -234,10 +222,7 @@ def match_domains(
     X: NDArray, rows: Rows, views: Views, priors: Priors, size: int | None
 ) -> Matched:
     """Match the targets. Several sources or views are first tried, and weighted by the result."""
-    sources, sample = (
-        np.unique(rows.domains[rows.domains >= 0]),
-        Sample(X, rows, views, size),
-    )
+    sources, sample = np.unique(rows.domains[rows.domains >= 0]), Sample(X, rows, views, size)
     of_sources, steps = softmax(np.zeros(max(1, len(sources)))), {}
     if len(rows.target) and len(sources) > 1:
         of_sources = softmax([-DIMENSIONS / 2 * _misfit(source, sample) for source in sources])
