@@ -22,14 +22,6 @@ def balanced_head(codes: NDArray, size: int | None) -> NDArray[np.intp]:
     return np.flatnonzero(rank_in_class(codes) < max(1, int(np.sum(totals <= size))))
 
 
-def sampled_rows(
-    X: NDArray, codes: NDArray, size: int | None, rng: np.random.RandomState
-) -> NDArray[np.intp]:
-    """Return the `balanced_head` of the `shuffled_rows`."""
-    rows = shuffled_rows(X, codes, rng)
-    return rows[balanced_head(codes[rows], size)]
-
-
 def rank_in_class(codes: NDArray) -> NDArray[np.intp]:
     """Count, for each row, the earlier rows of its class."""
     order = np.argsort(codes, kind="stable")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -295,12 +296,8 @@ def _transfer(
     if shifts:
         csm = float(np.mean([shift.mean() for shift in shifts]))
         error = float(np.sqrt(sum(shift.var() / len(shift) for shift in shifts))) / len(shifts)
-        rows = [
-            [(x.proba.argmax() != x.unadapted.argmax(), x.trust) for x in some] for some in likes
-        ]
-        changed, trust = np.mean(
-            [np.mean(of_recording, axis=0) for of_recording in rows], 0
-        ).tolist()
+        changed = fmean(fmean(x.is_changed for x in some) for some in likes)
+        trust = fmean(fmean(x.trust for x in some) for some in likes)
     bounds = np.clip(csm + error * np.array([0, -1.96, 1.96]), 0, 1).tolist()
     htm, low, high = (hybrid_transferability(bound, dsm) for bound in bounds)
     return Transfer("source", csm, dsm, htm, low, high, changed, trust)

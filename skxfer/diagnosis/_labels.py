@@ -130,8 +130,6 @@ def split_roles(
     roles: dict[str | None, tuple] = {None: (source, [r for r in others if r.machine not in apart])}
     for machine in apart:
         labelled = [r for r in others if r.machine == machine and r.label is not None]
-        roles[machine] = (
-            source + labelled,
-            [r for r in others if r.machine == machine and r.label is None],
-        )
+        unlabelled = [r for r in others if r.machine == machine and r.label is None]
+        roles[machine] = source + labelled, unlabelled
     return roles

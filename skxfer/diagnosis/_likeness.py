@@ -19,6 +19,7 @@ from sklearn.pipeline import Pipeline
 from skxfer._utils.arrays import unit_sums
 from skxfer._utils.kernels import squared_distances
 from skxfer.adaptation import MKJDAClassifier
+from skxfer.adaptation._loop import class_proba
 from skxfer.diagnosis._recordings import Measured
 from skxfer.metrics import correlation_shift_samples
 from skxfer.signal import FingerprintTransformer, Measurement
@@ -41,6 +42,11 @@ class Resemblance(NamedTuple):
     unadapted: NDArray
     is_novel: bool
     trust: float
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether adaptation gives another class."""
+        return bool(self.proba.argmax() != self.unadapted.argmax())
 
 
 class Layout(NamedTuple):
@@ -253,21 +259,13 @@ def _some_segments(recordings: Sequence[Measured]) -> tuple[list[Piece], NDArray
     """Return some running segments of each recording, and the position of each one's recording."""
     chosen = [r.running[:: -(-len(r.running) // MAX_SEGMENTS)] for r in recordings]
     owner = np.repeat(np.arange(len(recordings)), [len(some) for some in chosen])
-    return [
-        (r, segment) for r, some in zip(recordings, chosen, strict=True) for segment in some
-    ], owner
+    return [(r, s) for r, some in zip(recordings, chosen, strict=True) for s in some], owner
 
 
 def _proba(model: Any, X: NDArray) -> NDArray:
     if isinstance(model, MKJDAClassifier):
         # A recording gives few rows. From so few the classifier seldom proves a shift, and keeps
         # the unadapted answer. So its vote only tempers the posterior of its matcher.
-        votes, posterior = _vote(model, X) + 0.01, model.matcher_.predict_proba(X) + 0.01
+        votes, posterior = class_proba(model, X) + 0.01, model.matcher_.predict_proba(X) + 0.01
         return unit_sums(votes**0.25 * posterior**1.5)
-    return _vote(model, X)
-
-
-def _vote(model: Any, X: NDArray) -> NDArray:
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
-    return 1.0 * (model.predict(X)[:, None] == model.classes_)
+    return class_proba(model, X)

@@ -75,10 +75,10 @@ def _finding(r: Measured, evidence: Evidence, impacts: Impacts, probability: flo
             text += f", {impacts.height:.0f} dB over the spectrum's floor, as in a late fault"
         else:
             text += f", {size:.0f} dB over a healthy bearing's"
+    elif impacts.cause == "shaft":
+        text += ", in step with the shaft"
     elif impacts.cause != "unknown":
-        text += (
-            ", in step with the shaft" if impacts.cause == "shaft" else ", as from a slower part"
-        )
+        text += ", as from a slower part"
     elif order:
         text += ", which is no order of a stated bearing"
     part, bearing = (signature.name, impacts.owner) if signature else ("impacts", "")

@@ -92,9 +92,9 @@ class Measured:
     @cached_property
     def zone(self) -> str | None:
         """The zone of that velocity in ISO 20816-3. A lower bound can show only C or D."""
-        zone = (
-            iso_zone(self.velocity, *self.iso_class) if self.velocity and self.iso_class else None
-        )
+        if not (self.velocity and self.iso_class):
+            return None
+        zone = iso_zone(self.velocity, *self.iso_class)
         return None if zone in ("A", "B") and self.is_lower_bound else zone
 
     def channel(self, index: int) -> str | None:

@@ -5,12 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_random_state
 
 from skxfer._utils.arrays import group_means, row_blocks, shrunk_whitening
-from skxfer._utils.kernels import (
-    convex_weights,
-    gaussian_mixture,
-    squared_distances,
-)
-from skxfer._utils.sampling import sampled_rows, shuffled_rows
+from skxfer._utils.kernels import convex_weights, gaussian_mixture, squared_distances
+from skxfer._utils.sampling import balanced_head, shuffled_rows
 from skxfer._utils.validation import FLOATS, check_count, check_labels, check_positive
 
 # Of the gap between classes. It gives a width to classes of one row, or of copies of one row.
@@ -72,9 +68,8 @@ def correlation_shift(
     Examples
     --------
     >>> y = np.repeat([0, 1], 100)
-    >>> source, target = np.random.default_rng(0).normal(size=(2, 200, 4)) + np.outer(
-    ...     y, [20, 0, 0, 0]
-    ... )
+    >>> means = np.outer(y, [20, 0, 0, 0])
+    >>> source, target = means + np.random.default_rng(0).normal(size=(2, 200, 4))
     >>> correlation_shift(source, target[y == 0], y_source=y) < 0.1
     True
     >>> correlation_shift(source, target + [10, 0, 0, 0], y_source=y) > 0.6
@@ -133,7 +128,8 @@ def correlation_shift_samples(
             raise ValueError(f"{name} must hold one label a row ({len(X)}); got {len(vector)}.")
     classes, codes = np.unique(labels[0], return_inverse=True)
 
-    kept = sampled_rows(source, codes, max_samples, check_random_state(random_state))
+    kept = shuffled_rows(source, codes, check_random_state(random_state))
+    kept = kept[balanced_head(codes[kept], max_samples)]
     source, codes = source[kept].astype(np.float64), codes[kept]
     source -= (origin := source.mean(axis=0))
     width = _class_width(source, codes)

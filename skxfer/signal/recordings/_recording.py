@@ -271,16 +271,19 @@ def map_recordings(
     return results
 
 
-def stacked_blocks(
-    recordings: Sequence[Recording], key: Callable[[Recording], Hashable] = lambda _: None
-) -> Iterator[tuple[list[int], NDArray]]:
-    """Stack recordings of one shape, rate and `key`, so that one NumPy call serves many of them.
+def rounded_rpm(recording: Recording) -> float:
+    """Return the speed to three digits: finer than slip, yet near speeds can share a block."""
+    return float(f"{recording.mean_rpm or 0:.3g}")
+
+
+def stacked_blocks(recordings: Sequence[Recording]) -> Iterator[tuple[list[int], NDArray]]:
+    """Stack recordings of one shape, rate and speed, so that one NumPy call serves many of them.
 
     Yield the positions of each block, and its samples, of shape (n, n_channels, n_samples).
     """
     groups = defaultdict(list)
     for position, r in enumerate(recordings):
-        groups[r.signal.shape, r.signal.dtype, r.sampling_rate, key(r)].append(position)
+        groups[r.signal.shape, r.signal.dtype, r.sampling_rate, rounded_rpm(r)].append(position)
     for group in groups.values():
         for block in row_blocks(len(group), recordings[group[0]].signal.size, CACHE_SIZED):
             yield group[block], np.array([recordings[i].channels for i in group[block]])

@@ -1,6 +1,5 @@
 """The power spectrum, by Welch's method."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
@@ -91,19 +90,24 @@ def power_spectrum(
     check_count("n_fft", n_fft, least=length)
 
     dtype = samples.dtype if samples.dtype in FLOATS else np.dtype(float)
-    segments = _segments(samples, length, hop=length - int(overlap * length))
+    segments = sliding_window_view(samples.reshape(-1, samples.shape[-1]), length, axis=1)
+    segments = segments[:, :: length - int(overlap * length)]
     n_rows, n_segments, _ = segments.shape
     taper = _taper(window, length, dtype)
     # This scale goes into the taper, where it costs no pass over the spectra.
     scale = taper @ taper * sampling_rate if scaling == "density" else taper.sum() ** 2
-    scale *= n_segments if average else 1
+    taper = taper * float(np.sqrt(2 / scale / (n_segments if average else 1)))
     power = np.zeros((n_rows, *(() if average else (n_segments,)), n_fft // 2 + 1), dtype)
-    for rows, times, block in _segment_spectra(segments, taper * float(np.sqrt(2 / scale)), n_fft):
-        if average:
-            squares = np.einsum("rsf,rsf->rf", block.view(dtype), block.view(dtype))
-            power[rows] += squares[:, ::2] + squares[:, 1::2]
-        else:
-            np.square(np.abs(block), out=power[rows, times])
+    for rows in row_blocks(n_rows, n_segments * n_fft, CACHE_SIZED):
+        for times in row_blocks(n_segments, n_fft, CACHE_SIZED):
+            block = segments[rows, times].astype(dtype, order="C")
+            block -= np.einsum("rsn->rs", block)[..., None] / length
+            spectra = fft.rfft(np.multiply(block, taper, out=block), n_fft)
+            if average:
+                squares = np.einsum("rsf,rsf->rf", spectra.view(dtype), spectra.view(dtype))
+                power[rows] += squares[:, ::2] + squares[:, 1::2]
+            else:
+                np.square(np.abs(spectra), out=power[rows, times])
     power[..., 0] /= 2
     if n_fft % 2 == 0:
         power[..., -1] /= 2
@@ -144,23 +148,6 @@ def scaled_transform(rows: NDArray) -> tuple[NDArray, NDArray]:
     return padded_transform(centred / np.where(peaks > 0, peaks, 1)[:, None]), peaks
 
 
-def segment_amplitudes(samples: NDArray, length: int, window: str) -> Iterator[NDArray]:
-    """Yield the amplitude spectra of consecutive segments, as blocks of rows, without 0 Hz.
-
-    This spares `power_spectrum`'s squares. With a taper a sine shows its amplitude, and without
-    one the transform is not scaled.
-    """
-    taper = _taper(window, length, samples.dtype)
-    taper = taper if window == "boxcar" else taper * (2 / taper.sum())
-    for _, _, block in _segment_spectra(_segments(samples, length, length), taper, length):
-        yield np.abs(block).reshape(-1, block.shape[-1])[:, 1:]
-
-
-def _segments(samples: NDArray, length: int, hop: int) -> NDArray:
-    """Return a view of shape (n_signals, n_segments, length)."""
-    return sliding_window_view(samples.reshape(-1, samples.shape[-1]), length, axis=1)[:, ::hop]
-
-
 @lru_cache(maxsize=16)
 def _taper(window: str, length: int, dtype: np.dtype) -> NDArray:
     if window == "boxcar":
@@ -168,23 +155,3 @@ def _taper(window: str, length: int, dtype: np.dtype) -> NDArray:
     if window == "cosine":
         return np.sin(np.pi * (np.arange(length) + 0.5) / length).astype(dtype)
     return (np.sin(np.pi * np.arange(length) / length) ** 2).astype(dtype)
-
-
-def _segment_spectra(
-    segments: NDArray, taper: NDArray, n_fft: int
-) -> Iterator[tuple[slice, slice, NDArray]]:
-    """Yield the signals and segments of each block that fits the cache, and their transforms."""
-    n_rows, n_segments, length = segments.shape
-    leak = fft.rfft(taper, n_fft)  # what a mean of 1 adds to each bin
-    is_narrow = np.all(np.abs(leak[2:]) < 1e-5 * np.abs(leak[0]))
-    is_tapered = np.any(taper != 1)
-    for rows in row_blocks(n_rows, n_segments * n_fft, CACHE_SIZED):
-        for times in row_blocks(n_segments, n_fft, CACHE_SIZED):
-            block = segments[rows, times].astype(taper.dtype, copy=False)
-            mean = np.einsum("rsn->rs", block)[..., None] / length
-            block = block if is_narrow else block - mean
-            block = np.multiply(block, taper, order="C") if is_tapered else block
-            spectra = fft.rfft(block, n_fft)
-            if is_narrow:  # the mean reaches only two bins, and removing it there saves a pass
-                spectra[..., :2] -= mean * leak[:2]
-            yield rows, times, spectra

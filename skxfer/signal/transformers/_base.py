@@ -1,6 +1,6 @@
 """What every transformer shares: it takes windows or recordings, and gives one row for each."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -35,8 +35,8 @@ Samples: TypeAlias = NDArray | list[Recording]  # once checked; windows are then
 class SignalTransformer(TransformerMixin, BaseEstimator):
     """Maps each window or recording on its own to a row of features.
 
-    A subclass defines `_transform_windows`, `_transform_block` and `_names`. It gets the
-    channels that `fit` saw, in their order, and each channel's columns follow the one before's.
+    A subclass defines `_transform_block` and `_names`. It gets the channels that `fit` saw, in
+    their order, and each channel's columns follow the one before's.
     If it sets `_pools_channels`, it gets any channels, and gives one set of columns for them all.
     """
 
@@ -105,26 +105,21 @@ class SignalTransformer(TransformerMixin, BaseEstimator):
     def _learn(self, X: Samples, y: ArrayLike | None) -> None:
         """Check the parameters, and learn whatever there is to learn."""
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
-        """Map (n, n_channels, n_samples) to an array that can be reshaped to (n, n_columns)."""
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        """Map (n, n_channels, n_samples) to an array that can be reshaped to (n, n_columns).
+
+        `X` holds the samples of the `recordings`, or windows if there are none.
+        """
         raise NotImplementedError
 
     def _check_recording(self, recording: Recording) -> None:
         """Raise a ValueError, which is given the recording's name, if it lacks something."""
 
-    def _block_key(self, recording: Recording) -> Hashable:
-        """Return what the recordings of a block must share, beside their shape and rate."""
-        return None
-
-    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
-        """Do as `_transform_windows` on the stacked samples of some recordings."""
-        return self._transform_windows(X)
-
     def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
         """Return the row of each."""
         map_recordings(self._check_recording, recordings)
         rows: dict[int, NDArray] = {}
-        for positions, X in stacked_blocks(recordings, self._block_key):
+        for positions, X in stacked_blocks(recordings):
             values = self._transform_block(X, [recordings[i] for i in positions])
             rows.update(zip(positions, values.reshape(len(X), -1), strict=True))
         return [rows[i] for i in range(len(recordings))]
@@ -138,7 +133,7 @@ class SignalTransformer(TransformerMixin, BaseEstimator):
         out = np.empty(0)
         for block in row_blocks(len(X), X[0].size, CACHE_SIZED):
             _check_finite(X[block])  # here, where it costs no second trip to memory
-            values = self._transform_windows(X[block]).reshape(len(X[block]), -1)
+            values = self._transform_block(X[block], []).reshape(len(X[block]), -1)
             if block.start == 0:
                 out = np.empty((len(X), values.shape[1]), X.dtype)
             out[block] = values
@@ -223,12 +218,9 @@ class CommonRateTransformer(SignalTransformer):
         if signal.flat[0] == signal.flat[-len(recording.channels)] and np.all(signal == signal[0]):
             raise ValueError("It is constant. Check the sensor, or leave it out.")
 
-    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
-        return self._transform_windows(self._at_common_rate(X, recordings))
-
     def _at_common_rate(self, X: NDArray, recordings: list[Recording]) -> NDArray:
-        assert self._common_rate is not None
-        return self._common_rate.resample(X, recordings[0].sampling_rate)
+        rate = self._common_rate
+        return rate.resample(X, recordings[0].sampling_rate) if rate else X
 
 
 class _KeepsKind:

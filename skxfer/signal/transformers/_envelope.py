@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.validation import check_positive
-from skxfer.signal.recordings._recording import Recording
+from skxfer.signal.recordings._recording import Recording, rounded_rpm
 from skxfer.signal.spectra._envelope import envelope_spectrum
 from skxfer.signal.spectra._power import quantile
 from skxfer.signal.speed._angle import at_even_angles
@@ -58,17 +58,11 @@ class EnvelopeTransformer(SignalTransformer):
         check_positive("revolutions", self.revolutions)
         self.orders_ = np.tile(ORDERS, self.n_channels_)
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
-        return _peaks(X, self.revolutions)
-
     def _check_recording(self, recording: Recording) -> None:
         check_revolutions(recording, "Give it one; estimate_speed can find it.")
 
-    def _block_key(self, recording: Recording) -> float:
-        return rounded_rpm(recording)
-
     def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
-        return order_envelope(X, recordings)
+        return order_envelope(X, recordings) if recordings else _peaks(X, self.revolutions)
 
     def _names(self) -> list[str]:
         return [f"envelope_{order:.2f}x" for order in ORDERS]
@@ -85,13 +79,8 @@ def check_revolutions(recording: Recording, advice: str) -> None:
         )
 
 
-def rounded_rpm(recording: Recording) -> float:
-    """Return the speed to three digits: finer than slip, yet near speeds can share a block."""
-    return float(f"{recording.mean_rpm:.3g}")
-
-
 def order_envelope(X: NDArray, recordings: list[Recording]) -> NDArray:
-    """Return the envelope's peaks at `ORDERS`, for a block of recordings of one `rounded_rpm`.
+    """Return the envelope's peaks at `ORDERS`, for one of the `stacked_blocks` of recordings.
 
     `X` holds a copy of their samples, at any rate, and is overwritten.
     """

@@ -70,13 +70,13 @@ class FaultEvidenceTransformer(SignalTransformer):
         if not isinstance(self.fault_orders, FaultOrders | None):
             raise ValueError(f"fault_orders must be a FaultOrders; got {self.fault_orders!r}.")
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
         if X.shape[-1] < max(MIN_SAMPLES, X.shape[1]):
             return np.zeros((len(X), len(CAUSES)))
         # A window has no rate. At one revolution a second, no order is taken for mains hum.
         rate, bearing = X.shape[-1] / self.revolutions, self.fault_orders or BEARINGS["6205"]
-        recordings = (Recording(rows.T, rate, rpm=60, fault_orders=bearing) for rows in X)
-        return np.array([self._row(evidence.impacts) for evidence in evidence_of_each(recordings)])
+        windows = (Recording(rows.T, rate, rpm=60, fault_orders=bearing) for rows in X)
+        return np.array([self._row(evidence.impacts) for evidence in evidence_of_each(windows)])
 
     def _transform_recordings(self, recordings: list[Recording]) -> list[NDArray]:
         evidence = evidence_of_each(map_recordings(self._with_bearing, recordings))

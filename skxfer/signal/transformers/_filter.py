@@ -20,7 +20,6 @@ from skxfer.signal.recordings._recording import (
     map_recordings,
     stacked_blocks,
 )
-from skxfer.signal.spectra._power import segment_amplitudes
 from skxfer.signal.transformers._base import SignalFilter, Signals
 
 
@@ -167,10 +166,8 @@ class StatisticalFilter(SignalFilter):
             raise ValueError("StatisticalFilter requires y to be passed, but the target y is None.")
         labels = label_vector(y)
         check_consistent_length(samples, labels)
-        labelled, codes = (
-            ~target_mask(labels, sample_domain, self.unlabeled),
-            np.full(len(labels), -1),
-        )
+        labelled = ~target_mask(labels, sample_domain, self.unlabeled)
+        codes = np.full(len(labels), -1)
         classes, codes[labelled] = encode_labels(labels[labelled])
         names = classes.tolist()
         if len(names) < 2:
@@ -200,10 +197,9 @@ class StatisticalFilter(SignalFilter):
             self.mask_ |= np.any(power <= power[:, self.mask_].sum(axis=1, keepdims=True), axis=0)
         return self
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
-        return X if self.mask_.all() else _keep_bands(X, self.mask_)
-
     def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        if not recordings:
+            return X if self.mask_.all() else _keep_bands(X, self.mask_)
         mask = np.append(self.mask_, self.remove == "loud")  # the last is for all higher bands
         if mask.all():
             return X
@@ -227,8 +223,8 @@ def _moments(rows: NDArray, length: int) -> NDArray:
 
     They are taken over consecutive segments of `length` samples.
     """
-    amplitude = np.concatenate([*segment_amplitudes(rows, length, "boxcar")])
-    amplitude = amplitude.reshape(len(rows), -1, length // 2)
+    segments = rows[:, : rows.shape[1] // length * length].reshape(len(rows), -1, length)
+    amplitude = np.abs(fft.rfft(segments))[..., 1:]
     sums = [amplitude.sum(axis=1), np.einsum("rsb,rsb->rb", amplitude, amplitude)]
     return np.stack(sums, axis=1) / (amplitude.shape[1] * np.array([[length**0.5], [length]]))
 

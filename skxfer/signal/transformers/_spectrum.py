@@ -11,14 +11,9 @@ from skxfer._utils.arrays import row_shapes
 from skxfer._utils.validation import check_count, check_option, check_positive
 from skxfer.signal.recordings._recording import Recording, map_recordings
 from skxfer.signal.spectra._envelope import envelope_spectrum
-from skxfer.signal.spectra._power import power_spectrum, quantile, segment_amplitudes
+from skxfer.signal.spectra._power import power_spectrum, quantile
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
-from skxfer.signal.transformers._envelope import (
-    ORDERS,
-    check_revolutions,
-    order_envelope,
-    rounded_rpm,
-)
+from skxfer.signal.transformers._envelope import ORDERS, check_revolutions, order_envelope
 
 # 50 dB below the mean power, so that an emptied band cannot dominate distances between logs.
 LOG_FLOOR = 1e-5
@@ -133,17 +128,11 @@ class SpectrumTransformer(CommonRateTransformer):
         if self._in_orders:
             self._check_speed(recording)
 
-    def _block_key(self, recording: Recording) -> float | None:
-        return rounded_rpm(recording) if self._in_orders else None
-
-    def _transform_windows(self, X: NDArray, recordings: list[Recording] | None = None) -> NDArray:
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        X = self._at_common_rate(X, recordings)
         if self.scale == "combined":
             return self._combined(X, recordings)
-        X = X.reshape(-1, X.shape[-1])
-        if self.scale == "amplitude" and self._segment == X.shape[1]:
-            first, *others = segment_amplitudes(X, self._segment, "hann")
-            return np.vstack([first, *others]) if others else first
-        _, power = squared_amplitudes(X, self._segment)
+        _, power = squared_amplitudes(X.reshape(-1, X.shape[-1]), self._segment)
         if self.scale == "power":
             return power
         if self.scale == "amplitude":
@@ -151,16 +140,13 @@ class SpectrumTransformer(CommonRateTransformer):
         logs = _log_spectrum(power)
         return logs - (logs.mean(axis=1, keepdims=True) if self.scale == "log" else _smooth(logs))
 
-    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
-        return self._transform_windows(self._at_common_rate(X, recordings), recordings)
-
-    def _combined(self, X: NDArray, recordings: list[Recording] | None) -> NDArray:
+    def _combined(self, X: NDArray, recordings: list[Recording]) -> NDArray:
         rows = X.reshape(-1, X.shape[-1])
         _, power = squared_amplitudes(rows, self._segment)
         logs, coarse = _log_spectrum(power), _pooled(power)
         resonance = _log_spectrum(coarse + quantile(coarse, 0.1)[:, None])
         line = np.log1p(np.exp(logs - uniform_filter1d(logs, 33, axis=1)))
-        if recordings and self._in_orders:
+        if self._in_orders:
             weight, envelope = ORDER_WEIGHT, order_envelope(X, recordings).reshape(len(rows), -1)
         else:
             weight, envelope = ENVELOPE_WEIGHT, self._envelope(rows)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.transformers._base import CommonRateTransformer, Samples
 from skxfer.signal.transformers._spectrum import squared_amplitudes
 
@@ -58,7 +59,8 @@ class StatisticsTransformer(CommonRateTransformer):
     def _learn(self, X: Samples, y: ArrayLike | None) -> None:
         self._learn_segment(X, None if isinstance(X, np.ndarray) else 1024)
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
+        X = self._at_common_rate(X, recordings)
         X = X.reshape(-1, X.shape[-1]).astype(np.float64, copy=False)
         size = np.abs(X)
         mean, rms, deviation, *shape = _moments(X, np.full(X.shape[1], 1 / X.shape[1]))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from skxfer._utils.errors import require
 from skxfer._utils.validation import check_count
+from skxfer.signal.recordings._recording import Recording
 from skxfer.signal.transformers._base import Samples, SignalFilter
 
 
@@ -53,7 +54,7 @@ class WaveletDenoiser(SignalFilter):
         check_count("level", self.level)
         require("pywt", "wavelets").dwt_max_level(1, self.wavelet)  # refuses an unknown wavelet
 
-    def _transform_windows(self, X: NDArray) -> NDArray:
+    def _transform_block(self, X: NDArray, recordings: list[Recording]) -> NDArray:
         pywt, length = require("pywt", "wavelets"), X.shape[-1]
         level = min(self.level, pywt.dwt_max_level(length, self.wavelet))
         if not level:
