@@ -14,7 +14,7 @@ from tasks import RIGS, Domain, Task, cwru, data_folder, hit, real_tasks, uestc
 
 from skxfer import FaultOrders, Recording, SpectrumTransformer
 from skxfer.datasets import load_cwru, load_hit, load_uestc
-from skxfer.signal import BEARINGS, StatisticsTransformer, add_noise, make_segments, make_windows
+from skxfer.signal import BEARINGS, StatisticsTransformer, add_noise, make_windows
 
 BEARING = ("normal", "inner", "outer", "ball")
 PARTS = ("outer", "inner", "ball", "cage")
@@ -105,23 +105,6 @@ def tasks_by_rig() -> dict[str, list[Task]]:
         "Paderborn": list(permutations(paderborn, 2)),
         "fan": between_sensors("fan", ("normal", "faulty")),
     }
-
-
-def bearing_segments() -> dict[str, Domain]:
-    """Return up to 96 segments of 32 revolutions from each rig with both races' faults."""
-    found = {}
-    for (_, machine), conditions in (machines() | listed("more_rigs")).items():
-        recordings = [
-            r
-            for group in conditions.values()
-            for r in group
-            if r.label in BEARING[:3] and r.fault_orders
-            if len(r.signal) / r.sampling_rate >= 32 * 60 / r.rpm
-        ]
-        if {r.label for r in recordings} == set(BEARING[:3]):
-            segments = list(make_segments(recordings, revolutions=32).X)
-            found[machine] = segments[:: -(-len(segments) // 96)]
-    return found
 
 
 def window_features(task: Task, rng: np.random.Generator) -> tuple[dict, np.ndarray, np.ndarray]:

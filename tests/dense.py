@@ -1,4 +1,4 @@
-"""The published iteration, transcribed with dense matrices. The benchmarks time it too."""
+"""The published iteration, transcribed with dense matrices."""
 
 import numpy as np
 from scipy.linalg import eigh

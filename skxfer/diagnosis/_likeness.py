@@ -26,7 +26,7 @@ from skxfer.signal import FingerprintTransformer, Measurement
 
 # Log odds of one machine: a constant, and the weights of the best correlation of the resonances and
 # of the lines. ``benchmarks/verdicts.py trust`` fits them.
-SAME_MACHINE = (-3.4, 6.7, 13.8)
+SAME_MACHINE = (-3.4, 6.5, 13.9)
 SAME_POINT = 3.0  # more, if the other recordings of its point are surely of that machine
 MOST_TRUST = 0.95  # so that what stands out can outweigh any likeness
 OTHER_SPEED = 1.1  # more than slip and a nominal speed's error
