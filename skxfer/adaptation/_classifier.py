@@ -1,6 +1,7 @@
 """Multi-kernel joint distribution adaptation around any classifier."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from skxfer._utils.validation import check_count, check_option, check_positive, 
 from skxfer.adaptation._base import DOMAIN_REQUEST, DomainClassifierMixin
 from skxfer.adaptation._discriminant import Discriminant
 from skxfer.adaptation._kernel import check_exact_memory
-from skxfer.adaptation._loop import Loop, class_proba, train
+from skxfer.adaptation._loop import Loop, class_proba, one_blas_thread, train
 from skxfer.adaptation._matcher import SAMPLE_SIZE, ConditionMatcher, fit_matcher
 from skxfer.adaptation._reduction import check_views
 from skxfer.adaptation._rows import Rows, read_rows
@@ -238,7 +239,8 @@ class MKJDAClassifier(
             self.view_weights_ = views.weights
         else:
             starts, is_shifted = default_starts(X, matched, views, init, size)
-        answers = [(loop.run(start), route) for start, route in starts]
+        with nullcontext() if self.estimator is None or not loop.n_landmarks else one_blas_thread():
+            answers = [(loop.run(start), route) for start, route in starts]
         self._vote = Vote(answers, self._matching, is_shifted)
 
         self.classes_ = rows.classes

@@ -18,9 +18,6 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     Its classes follow Cauchy's distribution. A Gaussian grows surer as a row moves away from all
     classes, which is just where rows of another domain lie. Heavy tails make it less sure there.
-
-    scikit-learn's linear models call SciPy's BLAS, whose threads then fight NumPy's for the cores.
-    That made a whole fit three times slower.
     """
 
     def fit(self, X: NDArray, y: NDArray) -> Self:

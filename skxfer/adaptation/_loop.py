@@ -1,12 +1,15 @@
 """The loop of MKJDA: solve the eigenproblem, train the classifier, label the target, and repeat."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from skxfer._utils.arrays import group_means, group_sums, unit_rows
 from skxfer._utils.sampling import balanced_head
@@ -139,6 +142,14 @@ class Loop:
             balance = float(lengths[1] / (sum(lengths) or 1))
         V = np.c_[np.sqrt(1 - balance) * marginal, np.sqrt(balance) * conditional]
         return sums @ V, np.sqrt(np.linalg.norm(V.T @ (counts[:, None] * V))) or 1.0, balance
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """Keep NumPy's idle threads from fighting an estimator's own, which slows a fit up to sixfold.
+
+    The limit is the whole process's. Only the main thread sets it, so that it is restored rightly.
+    """
+    return threadpool_limits(1, "blas") if current_thread() is main_thread() else nullcontext()
 
 
 def train(classifier: Any, X: Any, classes: NDArray, codes: NDArray) -> Any:

@@ -1,5 +1,7 @@
 """The loop, its evidence and its vote, on data that the matcher's model does not describe."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, make_circles
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skxfer import MKJDAClassifier, stack_domains
 
@@ -50,6 +53,15 @@ def test_an_estimator_that_recalls_its_rows_still_improves_the_labels(digits):
     once, settled = (fit(*digits, estimator=KNeighborsClassifier(1), max_iter=n) for n in (1, 10))
     assert settled.n_iter_ > 2
     assert settled.score(*digits[2:]) > max(0.85, once.score(*digits[2:]) + 0.02)
+
+
+def test_fits_leave_the_number_of_threads_as_it_was(digits):
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
+        before = threadpool_info()
+        others = [pool.submit(fit, *digits, estimator=LogisticRegression()) for _ in range(4)]
+        fit(*digits, estimator=LogisticRegression())
+        assert all(other.result().n_iter_ for other in others)
+        assert threadpool_info() == before
 
 
 def test_a_useless_estimator_is_not_rescued(digits):
