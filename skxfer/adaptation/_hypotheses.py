@@ -78,8 +78,11 @@ class Clusters:
         self._leaves = self._cut(n_clusters)
 
     def _cut(self, count: int) -> NDArray[np.intp]:
-        cut = [0] if self._tree is None else fcluster(self._tree, count, "maxclust")
-        return np.unique(cut, return_inverse=True)[1]
+        if self._tree is None:
+            return np.zeros(1, np.intp)
+        # In SciPy 1.13, the criterion "maxclust" misses the right cut near both ends of the tree.
+        height = self._tree[-count, 2] if count <= len(self._tree) else 0
+        return np.unique(fcluster(self._tree, height, "distance"), return_inverse=True)[1]
 
 
 class Space:

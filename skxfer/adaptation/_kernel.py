@@ -30,7 +30,9 @@ class Kernel:
         landmarks = self.landmarks.astype(rows.dtype, copy=False)
         if self.weights is None:
             return rows @ landmarks.T
-        return gaussian_mixture(squared_distances(rows, landmarks), self.width, self.weights)
+        # Far from the origin, rounding would swamp the distances.
+        distances = squared_distances(rows - landmarks[0], landmarks - landmarks[0])
+        return gaussian_mixture(distances, self.width, self.weights)
 
 
 def principal_axes(

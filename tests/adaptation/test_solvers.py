@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize, scale
 
 from skxfer import MKJDAClassifier, stack_domains
 from skxfer.adaptation._eigen import leading_directions
+from skxfer.adaptation._kernel import Kernel
 
 NEAREST = KNeighborsClassifier(1)
 FILES = {"C": "Caltech10", "A": "amazon", "W": "webcam", "D": "dslr"}
@@ -93,3 +94,9 @@ def test_an_exact_solve_beyond_memory_is_refused():
     y = np.arange(3_000_000) % 2
     with pytest.raises(ValueError, match=r"GiB.*solver='auto'"):
         MKJDAClassifier(solver="exact").fit(np.zeros((len(y), 1)), y)
+
+
+def test_the_kernel_is_the_same_far_from_the_origin():
+    rows, weights = np.random.default_rng(0).normal(size=(20, 3)), np.full(5, 0.2)
+    near, far = (Kernel(X[:5], 6.0, weights)(X) for X in (rows, rows + 1e8))
+    np.testing.assert_allclose(far, near, atol=1e-6)

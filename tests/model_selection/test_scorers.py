@@ -116,7 +116,9 @@ def test_equal_predictions_score_equally_whatever_their_features(windows, kind):
     for front in fronts:
         pipeline = make_pipeline(front, nearest(front.fit_transform(kind(X))[y == "-1"], truth))
         scores.add(CSMScorer()(pipeline, kind(X), y))
-    assert scores == {CSMScorer(representation="waveform")(pipeline, kind(X), y)}
+    (score,) = scores
+    as_windows = CSMScorer(representation="waveform")(pipeline, kind(X), y)
+    assert score == pytest.approx(as_windows, abs=1e-3)  # a table is read in double precision
 
 
 @pytest.mark.parametrize("routing", [False, True])
