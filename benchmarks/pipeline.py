@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import sklearn
-from rigs import BEARING, listed, machines, tasks_by_rig
+from rigs import BEARING, domains, one_channel, tasks_by_rig
 from scipy.io import loadmat
 from sklearn.covariance import ledoit_wolf
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize, scale
-from tasks import Domain, Task, data_folder, real_tasks
+from tasks import Task, data_folder, real_tasks
 
 from skxfer import MKJDAClassifier, Recording, SpectrumTransformer
 from skxfer.datasets import simulate_domain
@@ -102,13 +102,9 @@ def spread(items: list, count: int = PAIRS_A_RIG) -> list:
 def wide_tasks(rig: str) -> list[Task]:
     folder, found = data_folder() / "wide" / rig, defaultdict(list)
     for row in pd.read_csv(folder / "manifest.csv").itertuples():
-        signal = np.load(folder / row.file)
-        found[row.domain].append(Recording(signal, row.sample_rate, rpm=row.rpm, label=row.label))
-    return list(permutations(map(first_channel, found.values()), 2))
-
-
-def first_channel(domain: Domain) -> Domain:
-    return [Recording(r.channels[0], r.sampling_rate, rpm=r.rpm, label=r.label) for r in domain]
+        whole = Recording(np.load(folder / row.file), row.sample_rate, rpm=row.rpm, label=row.label)
+        found[row.domain].append(one_channel(whole))
+    return list(permutations(found.values(), 2))
 
 
 def window_problems(tasks: list[Task]) -> Iterator[Problem]:
@@ -247,8 +243,8 @@ def images() -> None:
     names = [key.removesuffix("_X") for key in arrays if key.endswith("_X")]
     digits = [(normalize(arrays[f"{n}_X"].astype(float)), arrays[f"{n}_y"]) for n in names]
     rows = []
-    for name, domains in (("Office-Caltech", office), ("USPS and MNIST", digits)):
-        for source, target in permutations(domains, 2):
+    for name, sides in (("Office-Caltech", office), ("USPS and MNIST", digits)):
+        for source, target in permutations(sides, 2):
             X, y = (np.concatenate(pair) for pair in zip(source, target, strict=True))
             p = Problem.of(X, y, np.arange(len(y)) >= len(source[1]))
             models = MKJDAClassifier().fit(*p.source), MKJDAClassifier().fit(p.X, p.known)
@@ -258,15 +254,9 @@ def images() -> None:
 
 
 def tasks_with_speeds() -> dict[str, list[Task]]:
-    real, found = real_tasks(), defaultdict(list)
-    for (rig, _), conditions in (machines() | listed("more_rigs")).items():
-        labels = ("normal", "tooth") if rig == "gearbox" else BEARING
-        if rig in ("adi", "gearbox", "paderborn"):
-            found[rig] += [
-                first_channel([r for r in group if r.label in labels])
-                for group in conditions.values()
-            ]
-    adi, *steady = (list(permutations(found[rig], 2)) for rig in ("adi", "gearbox", "paderborn"))
+    real = real_tasks()
+    rigs = ("adi", BEARING), ("gearbox", ("normal", "tooth")), ("paderborn", BEARING)
+    adi, *steady = (list(permutations(domains(*rig), 2)) for rig in rigs)
     adi = [
         (source, target) for source, target in adi if abs(source[0].rpm / target[0].rpm - 1) > 0.1
     ]

@@ -67,14 +67,11 @@ def domains(rig: str, labels: tuple[str, ...], channel: int = 0) -> list[Domain]
     groups = [
         g for (name, _), conditions in every.items() if name == rig for g in conditions.values()
     ]
-    return [
-        [
-            Recording(r.channels[channel], r.sampling_rate, label=r.label)
-            for r in group
-            if r.label in labels
-        ]
-        for group in groups
-    ]
+    return [[one_channel(r, channel) for r in group if r.label in labels] for group in groups]
+
+
+def one_channel(r: Recording, channel: int = 0) -> Recording:
+    return Recording(r.channels[channel], r.sampling_rate, rpm=r.rpm, label=r.label)
 
 
 def between_sensors(rig: str, labels: tuple[str, ...]) -> list[Task]:

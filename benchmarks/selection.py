@@ -10,11 +10,11 @@ from itertools import cycle
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from paper import MKJDA
 from rigs import tasks_by_rig
 from sklearn.base import clone
 from sklearn.metrics import recall_score
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
@@ -22,12 +22,7 @@ from skxfer import CSMScorer, HTMScorer, MKJDAClassifier, SpectrumTransformer, s
 from skxfer.model_selection import TransductiveSplit
 from skxfer.signal import StatisticsTransformer, add_noise, make_windows
 
-METHODS = {
-    "default": MKJDAClassifier(),
-    "published": MKJDAClassifier(
-        KNeighborsClassifier(1), target_prior="source", n_components=50, regularization=0.1
-    ),
-}
+METHODS = {"default": MKJDAClassifier(), "published": MKJDA}
 FEATURES = [
     *(SpectrumTransformer(kind) for kind in ("combined", "log", "amplitude", "lines")),
     StatisticsTransformer(),

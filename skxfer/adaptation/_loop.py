@@ -79,11 +79,12 @@ class Loop:
         codes, labels, history = start.codes, start.labels, []
         kernel, variances, axes, coordinates = self._decompose(start)
         given = np.r_[codes, start.anchors]
+        is_given = given >= 0
         for n_passes in range(1, self.max_iter + 1):
             gaps, norm, balance = self._mmd(coordinates, codes, labels)
             A = leading_directions(variances, gaps / norm, self.regularization, self.n_components)
             Z = unit_rows(coordinates @ A)
-            estimator = train(self.estimator, Z[given >= 0], self.classes, given[given >= 0])
+            estimator = train(self.estimator, Z[is_given], self.classes, given[is_given])
             before = labels
             if np.any(start.anchors < 0):
                 proba = class_proba(estimator, Z[len(codes) :])

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from skxfer._utils.arrays import group_means, shrunk_whitening
+from skxfer._utils.arrays import group_means
 from skxfer._utils.kernels import convex_weights
+from skxfer.adaptation._domains import Source
 from skxfer.adaptation._kernel import Kernel
 
 SIGNIFICANT = 3.0  # standard deviations
@@ -39,18 +40,14 @@ def is_shifted(source: NDArray, codes: NDArray, target: NDArray) -> bool:
     return bool(abs(signs @ gram @ signs - expected) > SIGNIFICANT * deviation)
 
 
-def variety(source: NDArray, codes: NDArray, target: NDArray) -> float:
+def variety(source: Source, target: NDArray) -> float:
     """Tell, from 0 to 1, how clearly the target holds several conditions.
 
     One condition alone cannot show a shift, as a shift and a fault then look alike. Several show as
     more variance along the directions that part the classes than a class has, at any shift.
     """
-    means = group_means(source, codes)
-    residuals = source - means[codes]
-    whitening = shrunk_whitening(residuals.T @ residuals / len(source))
-    steps = (means - means.mean(axis=0)) @ whitening
-    directions = whitening @ steps.T
-    between, of_target, within = (
-        np.var(rows @ directions, axis=0).sum() for rows in (means, target, residuals)
-    )
+    steps = (source.means - source.means.mean(axis=0)) @ source.whitening
+    directions = source.whitening @ steps.T
+    between, of_target = (np.var(x @ directions, axis=0).sum() for x in (source.means, target))
+    within = np.trace(directions.T @ source.covariance @ directions)
     return float(np.clip((of_target - within) / (MARGIN * between + 1e-30) - 1, 0, 1))

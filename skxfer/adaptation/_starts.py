@@ -80,7 +80,7 @@ class Target:
         # Anchors that the source gets wrong show a shift. But one class alone shows only its own,
         # which the unadapted answer learns from the anchors.
         several, dissent = 1 - mixture.single, 1 - self._nearest_classes(0)[1]
-        seen = variety(source.rows, source.codes, self.rows) if has_moved else 0
+        seen = variety(source, self.rows) if has_moved else 0
         weight = ADAPTED_WEIGHT * several * max(seen, dissent)
 
         members = mixture.responsibilities(self.judged)

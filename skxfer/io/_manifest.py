@@ -85,9 +85,8 @@ def list_manifest(
         "time": lambda text: parse_time(text, places),
         "fault_orders": lambda text: parse_bearing(text, bearings),
     }
-    read_cell = cache(
-        lambda column, text: readers.get(column, clean_name)(text)
-    )  # most are repeated
+    # Most cells are repeated.
+    read_cell = cache(lambda column, text: readers.get(column, clean_name)(text))
     entries = []
     spellings: dict[tuple[str, str], str] = {}
     left_out: dict[str, list[str]] = defaultdict(list)
